@@ -37,7 +37,7 @@ def read_npz(path: Path, columns: Names) -> Cloud:
         key for key, array in arrays.items() if key not in _TRIPLE_KEYS and array.ndim > 1 and array.shape[-1] >= 3
     ]
     if len(arrays) == 1:
-        return cloud_from_array(*arrays.values(), columns)
+        return cloud_from_array(arrays.popitem()[1], columns)
     if arrays.keys() >= set(AXES):
         named = {axis: arrays.pop(axis).ravel() for axis in AXES}
     elif len(keys) == 1:

@@ -21,7 +21,7 @@ _SPELLINGS = {
     NORMALS: [NORMALS, ("normal_x", "normal_y", "normal_z"), ("normalx", "normaly", "normalz")],
 }
 KNOWN_NAMES = frozenset(name for spellings in _SPELLINGS.values() for triple in spellings for name in triple)
-UNIT = re.compile(r"\s*(\(.*?\)|\[.*?\])")
+UNIT = re.compile(r"\s*(\(\D.*?\)|\[\D.*?\])")
 
 _SAMPLE_ROWS = 50_000
 _FEW_CLASSES = 64

@@ -63,7 +63,7 @@ def _copy(source: "LasData") -> "LasData":
     # COPC's index holds the byte offsets of the input, which the output doesn't share.
     for records in (header.vlrs, header.evlrs or []):
         records[:] = [record for record in records if record.user_id != "copc"]
-    return laspy.LasData(header, laspy.PackedPointRecord(source.points.array.copy(), header.point_format))
+    return laspy.LasData(header, laspy.PackedPointRecord(source.points.array, header.point_format))
 
 
 def _create(cloud: Cloud) -> "LasData":

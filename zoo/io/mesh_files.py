@@ -11,10 +11,10 @@ from zoo.io.mesh import Mesh
 from zoo.io.obj import obj_has_faces, read_obj, write_obj
 from zoo.io.off import off_has_faces, read_off, write_off
 from zoo.io.ply import ply_has_faces, read_ply, write_ply_mesh
-from zoo.io.scenes import read_scene, write_scene
+from zoo.io.scenes import read_glb, read_stl, write_glb, write_stl
 
-MESH_READERS = {".glb": read_scene, ".obj": read_obj, ".off": read_off, ".ply": read_ply, ".stl": read_scene}
-_WRITERS = {".glb": write_scene, ".obj": write_obj, ".off": write_off, ".ply": write_ply_mesh, ".stl": write_scene}
+MESH_READERS = {".glb": read_glb, ".obj": read_obj, ".off": read_off, ".ply": read_ply, ".stl": read_stl}
+_WRITERS = {".glb": write_glb, ".obj": write_obj, ".off": write_off, ".ply": write_ply_mesh, ".stl": write_stl}
 
 MESH_SUFFIXES = frozenset(MESH_READERS)
 

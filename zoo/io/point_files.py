@@ -65,6 +65,9 @@ def write_points(path: AnyPath, cloud: Cloud, labels: ArrayLike | None = None) -
         cloud = _checked(cloud, labels)
         if labels is not None and cloud.colors is None and suffix in (".pcd", ".ply"):
             cloud.colors = label_colors(cloud.fields["label"])
+        if suffix in _NAMED_READERS:
+            # The headers of these formats are ASCII.
+            cloud.fields = {plain_name(ascii(name)): values for name, values in cloud.fields.items()}
         with atomic(path) as draft:
             _WRITERS[suffix](draft, cloud)
 

@@ -1,6 +1,7 @@
 """Rows of numbers in text: the part that tables share with ASCII PLY, PCD, OFF and OBJ."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,7 +15,9 @@ from zoo.errors import DataError
 from zoo.io.checks import check_claim, check_limit
 
 _BLOCK = 50_000
-_MISSING = frozenset({"", "na", "n/a", "#n/a", "null", "none"})
+_SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"
+_MISSING = re.compile(rf"|na|n/a|null|none|{_SPREADSHEET_ERROR}", re.IGNORECASE)
+_COMMENT = re.compile(rf"^\s*//|(?<!\S)(?!{_SPREADSHEET_ERROR})#")
 
 
 def as_text(file: IO[bytes]) -> TextIOWrapper:
@@ -22,8 +25,7 @@ def as_text(file: IO[bytes]) -> TextIOWrapper:
 
 
 def uncommented(line: str) -> str:
-    line = line.partition(" #")[0].partition("\t# ")[0]
-    return "" if line.lstrip().startswith(("#", "//")) else line
+    return _COMMENT.split(line, maxsplit=1)[0] if "#" in line or "//" in line else line
 
 
 def split_cells(line: str, delimiter: str | None) -> list[str]:
@@ -97,10 +99,24 @@ class RowParser:
         return np.concatenate([np.empty((0, self.width)), *lines.parse(self._parse_block, count, things)])
 
     def _parse_block(self, block: list[str], first: int) -> tuple[np.ndarray, int]:
-        with suppress(ValueError):
-            table = np.loadtxt(block, delimiter=self.delimiter, comments=None, quotechar='"', ndmin=2)
-            if table.shape[1] == self.width:
-                return table, len(table)
+        """Leave a regular block to NumPy, and go line by line only to repair a block or to name its fault."""
+        content = "".join(block)
+        marks = {mark for mark in ".," if mark != self.delimiter and mark in content}
+        if len(marks | self._marks.keys()) < 2:
+            with suppress(ValueError):
+                table = np.loadtxt(
+                    [line.replace(",", ".") for line in block] if "," in marks else block,
+                    delimiter=self.delimiter,
+                    comments=None,
+                    quotechar='"',
+                    converters=dict.fromkeys(self.text, lambda _: np.nan),
+                    ndmin=2,
+                )
+                if table.shape[1] == self.width:
+                    if marks and not self.text:
+                        (mark,) = marks
+                        self._marks.setdefault(mark, next(n for n, line in enumerate(block, first) if mark in line))
+                    return table, len(table)
         rows = [row for number, line in enumerate(block, first) if (row := self._parse_line(line, number))]
         return np.array(rows).reshape(-1, self.width), len(rows)
 
@@ -143,7 +159,7 @@ class RowParser:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING
+    return _MISSING.fullmatch(cell) is not None
 
 
 def write_rows(file: IO[str], columns: Sequence[np.ndarray], delimiter: str = " ", prefix: str = "") -> None:

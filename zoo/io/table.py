@@ -1,5 +1,7 @@
 """Text tables as people save them: finding the separator, the header and the first row."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import chain, islice
@@ -16,7 +18,9 @@ from zoo.io.rows import Lines, RowParser, as_text, is_missing, split_cells, to_n
 
 _DELIMITERS = (";", "\t", "|", ",")
 _HEAD_LINES = 200
-_LEICA_COLUMNS = {4: "x,y,z,intensity", 7: "x,y,z,intensity,r,g,b"}
+_PTS_COLUMNS = {4: "x,y,z,intensity", 7: "x,y,z,intensity,r,g,b"}
+_SUFFIX_COLUMNS = {".xyzn": "x,y,z,nx,ny,nz", ".xyzrgb": "x,y,z,r,g,b"}
+_HEADER_LEAD = re.compile(r"^[#/% ]*(?:[\w ]+:\s+)?")  # as in "# Columns: x y z"
 
 
 @dataclass
@@ -50,8 +54,8 @@ def read_text_points(path: Path, columns: Names) -> Cloud:
                 f"column {min(table.text) + 1} holds words, and there is no header. "
                 f"Name the columns in order, with {SKIP} for any to skip, for example columns={SKIP},x,y,z."
             )
-        if table.counted and path.suffix.lower() == ".pts":
-            columns = _LEICA_COLUMNS.get(width)
+        suffix = path.suffix.lower()
+        columns = _PTS_COLUMNS.get(width) if table.counted and suffix == ".pts" else _SUFFIX_COLUMNS.get(suffix)
     names = table.header if columns is None else split_names(columns)
     return cloud_from_array(table.values, names and [SKIP if i in table.text else n for i, n in enumerate(names)])
 
@@ -85,7 +89,7 @@ def _parse(file: IO[bytes], allow_text: bool) -> _Table:
 
 
 def _count_numbers(cells: list[str]) -> int:
-    return sum(to_number(cell) is not None for cell in cells)
+    return sum(to_number(cell) is not None or is_missing(cell) for cell in cells if cell)
 
 
 def _split_row(line: str) -> tuple[str | None, list[str]]:
@@ -95,13 +99,27 @@ def _split_row(line: str) -> tuple[str | None, list[str]]:
     return max(splits, key=lambda split: _count_numbers(split[1]))
 
 
+def _find_rows(head: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """The index and cells of each line that is data rather than a title."""
+    unsure: list[tuple[int, list[str]]] = []
+    for index, line in enumerate(head):
+        delimiter, cells = _split_row(line)
+        numbers, filled = _count_numbers(cells), sum(map(bool, cells))
+        if numbers and numbers == filled:
+            yield from unsure
+            yield index, cells
+            unsure = []
+        elif numbers >= 3 or 2 * numbers > filled:
+            # Numbers among words, as in "Origin: 1 2 3", are a title only if a header follows.
+            unsure.append((index, cells))
+        elif _count_known(_split_header(line, delimiter)) >= 3:
+            unsure = []
+    yield from unsure
+
+
 def _find_first_row(head: list[str]) -> tuple[int, list[int]]:
     """The index of the first line of data, and the count of rows above it, if there is one."""
-    rows = (
-        (index, cells)
-        for index, line in enumerate(head)
-        if (numbers := _count_numbers(cells := _split_row(line)[1])) >= 3 or 2 * numbers > sum(map(bool, cells))
-    )
+    rows = _find_rows(head)
     if (first := next(rows, None)) is None:
         raise DataError(
             f"there is no row of numbers in its first {_HEAD_LINES} lines. Save it as UTF-8 text with a row a point."
@@ -124,16 +142,19 @@ def _find_header(lines: list[str], delimiter: str | None, width: int) -> list[st
     """The names in whichever of the lines above the data is a header, rather than a title or a row of units."""
     unknown = None
     for line in reversed(lines):
-        bare = UNIT.sub("", line).lstrip("#/% ")
-        names = max((split_cells(bare, d) for d in (delimiter, ",", None)), key=_count_known)
-        if _count_known(names) >= 3 and plain_name(names[0]) in ("fields", "columns") and len(names) > width:
-            names = names[1:]
+        names = _split_header(line, delimiter)
         if _count_known(names) >= 3 and (len(names) >= width or uncommented(line)):
             return names
         cells = split_cells(uncommented(line), delimiter)
         if len(cells) == width and (delimiter or _count_known(cells)) and not _is_numbered_header(cells):
             unknown = cells
     return unknown
+
+
+def _split_header(line: str, delimiter: str | None) -> list[str]:
+    """The names in a line. A header added later may have another separator than the rows below it."""
+    bare = _HEADER_LEAD.sub("", UNIT.sub("", line))
+    return max((split_cells(bare, d) for d in (delimiter, *_DELIMITERS, None)), key=_count_known)
 
 
 def _count_known(names: list[str]) -> int:

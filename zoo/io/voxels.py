@@ -46,7 +46,7 @@ def write_voxels(path: AnyPath, grid: ArrayLike) -> None:
 
 
 def voxel_mesh(grid: ArrayLike) -> Mesh:
-    """The exposed faces of a grid, facing outwards and sharing vertices. Voxel (i, j, k) is the unit cube from there."""
+    """The exposed faces of a grid, facing outwards and sharing vertices. Each voxel is the unit cube at its index."""
     padded = np.pad(_occupied(np.asarray(grid)), 1).astype(np.int8)
     quads = []
     for axis, step in enumerate(np.eye(3, dtype=np.int64)):
