@@ -120,6 +120,13 @@ def test_a_truncated_mesh_is_refused(tmp_path, sphere, suffix):
         read_mesh(path)
 
 
+def test_a_text_stl_cut_in_its_second_solid_is_refused(tmp_path, sphere):
+    solid = sphere.export(file_type="stl_ascii")
+    (tmp_path / "cut.stl").write_text(f"{solid}\n{solid[:2000]}")
+    with pytest.raises(DataError, match="truncated"):
+        read_mesh(tmp_path / "cut.stl")
+
+
 def test_samples_are_uniform_over_the_area():
     vertices = np.array([*VERTICES, [np.nan, 0, 0]])
     mesh = Mesh(vertices, np.array([*TRIANGLES, [0, 0, 1], [0, 1, 5]]))

@@ -1,7 +1,7 @@
 """PCD clouds, the format of the Point Cloud Library."""
 
 import struct
-from io import BufferedReader, BytesIO
+from io import BytesIO
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -89,8 +89,8 @@ def _decompress(body: bytes, meta: "MetaData") -> Columns:
     check_claim(meta.points, size // dtype.itemsize)
     if packed_size > len(body) - 8:
         raise DataError(f"its compressed points are truncated. {COPY_AGAIN}")
-    standard = BufferedReader(BytesIO(meta.compose_header().encode() + body))
-    records = PointCloud.from_fileobj(standard).pc_data
+    standard = BytesIO(meta.compose_header().encode() + body)
+    records = PointCloud.from_fileobj(standard).pc_data  # type: ignore[arg-type]
     names = iter(dtype.names or ())
     columns: Columns = {}
     for count in meta.count:

@@ -11,12 +11,19 @@ from zoo.io.columns import cloud_from_array
 from zoo.io.mesh import Mesh
 from zoo.io.polygons import NO_FACES
 
+_TAIL_BYTES = 4096
+
 
 def read_stl(path: Path) -> tuple[Cloud, np.ndarray]:
     from trimesh.exchange.stl import load_stl
 
     with path.open("rb") as file:
         loaded = load_stl(file)
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        tail = file.read().lower()
+    # trimesh drops a last text solid that doesn't end, and keeps those before it.
+    if tail.rfind(b"endfacet") > tail.rfind(b"endsolid"):
+        raise DataError(f"its last solid has no end, so it is truncated. {COPY_AGAIN}")
     solids = loaded["geometry"].values() if "geometry" in loaded else [loaded]
     return _join([(solid["vertices"], solid["faces"]) for solid in solids])
 
