@@ -1,0 +1,27 @@
+"""Exact geometry ops on batches of point clouds, with interchangeable backends."""
+
+from zoo.ops.dispatch import BACKENDS, available_backends, use_backend
+from zoo.ops.edges import Edges
+from zoo.ops.interpolation import interpolate, inverse_distance_weights
+from zoo.ops.neighbourhood import edge_linear, edge_max, edge_moments, edge_sum
+from zoo.ops.pooling import pool
+from zoo.ops.search import Neighbours, chamfer, fps, knn, nearest_distances
+
+__all__ = [
+    "BACKENDS",
+    "Edges",
+    "Neighbours",
+    "available_backends",
+    "chamfer",
+    "edge_linear",
+    "edge_max",
+    "edge_moments",
+    "edge_sum",
+    "fps",
+    "interpolate",
+    "inverse_distance_weights",
+    "knn",
+    "nearest_distances",
+    "pool",
+    "use_backend",
+]
