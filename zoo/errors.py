@@ -23,3 +23,8 @@ def suggest(given: object, choices: Iterable[str]) -> str:
     if nearest := get_close_matches(str(given).lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[nearest[0]]}?"
     return f"Choose from: {', '.join(known)}." if known else "There is nothing to choose from."
+
+
+def check_choice(key: str, given: object, choices: Iterable[object]) -> None:
+    if given not in (known := list(choices)):
+        raise ConfigError(f"{key}={given} is not an option. {suggest(given, map(str, known))}")
