@@ -9,6 +9,13 @@ from torch import Tensor, nn
 from zoo import ops
 
 
+class Linear(nn.Linear):
+    """`nn.Linear` on the backend's matrix product."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return ops.linear(x, self.weight, self.bias)
+
+
 class Norm(nn.BatchNorm1d):
     """Batch norm over every axis but the last, also of edges that are never stored.
 

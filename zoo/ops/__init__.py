@@ -1,5 +1,6 @@
 """Exact geometry ops on batches of point clouds, with interchangeable backends."""
 
+from zoo.ops.dense import linear
 from zoo.ops.dispatch import BACKENDS, available_backends, use_backend
 from zoo.ops.edges import Edges
 from zoo.ops.interpolation import interpolate, inverse_distance_weights
@@ -21,6 +22,7 @@ __all__ = [
     "interpolate",
     "inverse_distance_weights",
     "knn",
+    "linear",
     "nearest_distances",
     "pool",
     "use_backend",

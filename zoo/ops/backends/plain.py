@@ -76,6 +76,9 @@ class Backend:
             return function(features.unflatten(0, (len(sizes), -1)), 1)  # type: ignore[operator]
         return torch.stack([function(piece, 0) for piece in features.split(sizes)])  # type: ignore[operator]
 
+    def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        return torch.nn.functional.linear(x, weight, bias)
+
     def edge_moments(self, edges: Edges, mask: Tensor | None) -> tuple[Tensor, Tensor]:
         values = edges.materialise().flatten(0, 1) if mask is None else edges.materialise()[mask]
         mean = values.mean(0)

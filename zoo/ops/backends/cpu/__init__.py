@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from zoo.ops.backends import onednn
 from zoo.ops.backends.cpu import edge_functions, fps, knn
 from zoo.ops.backends.cpu.edge_kernels import BLOCK
 from zoo.ops.backends.cpu.simd import LANES
@@ -42,6 +43,9 @@ class NumbaBackend(Backend):
     def fps(self, clouds: Clouds, counts: list[int]) -> Tensor:
         pos = clouds.pos.numpy()
         return torch.from_numpy(fps.sample(pos, build_forest(pos, clouds.offsets), counts))
+
+    def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        return onednn.Linear.apply(x, weight, bias) if onednn.suits(x, weight) else super().linear(x, weight, bias)
 
     def edge_moments(self, edges: Edges, mask: Tensor | None) -> tuple[Tensor, Tensor]:
         if not _fusable(edges):
