@@ -1,14 +1,21 @@
 import os
 import tarfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+import torch
 
-settings.register_profile(
-    "quick", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
-)
-settings.load_profile("quick")
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # Triton reads this once, when it is first imported
+
+if find_spec("hypothesis"):  # tests/gpu also runs on a machine without it
+    from hypothesis import HealthCheck, settings
+
+    settings.register_profile(
+        "quick", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=[*HealthCheck]
+    )
+    settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session", autouse=True)

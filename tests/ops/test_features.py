@@ -33,17 +33,18 @@ def assert_same_function(found, expected, inputs):
     ],
     ids=str,
 )
-def case(request, backend):
+def case(request, interpreted):
     """Edges, the float64 tensor that they stand for, and their leaves. There are enough of them for two threads."""
     width, k, terms = request.param
     torch.manual_seed(0)
-    source, index = random(700, width), torch.randint(700, (450, k))
+    sources, rows = (30, 1100 // min(width, 64)) if interpreted else (700, 450)  # still more than one tile
+    source, index = random(sources, width), torch.randint(sources, (rows, k))
     given, values = {}, source.double()[index]
     if "target" in terms:
-        given["target"] = random(450, width)
+        given["target"] = random(rows, width)
         values = values + given["target"].double()[:, None]
     if "geometry" in terms:
-        given |= {"geometry": random(450, k, 3), "projection": random(3, width)}
+        given |= {"geometry": random(rows, k, 3), "projection": random(3, width)}
         values = values + torch.einsum("mkd,dc->mkc", given["geometry"].double(), given["projection"].double())
     return ops.Edges(source, index, **given), values, [source, *given.values()]
 
@@ -84,6 +85,12 @@ def test_edge_sum(case, share):
 def test_edge_max(case):
     edges, values, leaves = case
     assert_same_function(ops.edge_max(edges), values.amax(1), leaves)
+
+
+def test_the_first_maximum_takes_the_gradient(backend):
+    source = torch.ones(3, 16, requires_grad=True)
+    ops.edge_max(ops.Edges(source, torch.tensor([[1, 2, 0]]))).sum().backward()
+    assert source.grad.sum(1).tolist() == [0, 16, 0]
 
 
 def test_nan_features_stay_nan(backend):

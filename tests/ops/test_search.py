@@ -62,13 +62,7 @@ def slow_fps(points, count):
     return np.array(picked)
 
 
-seeds, shapes = st.integers(0, 2**16), st.sampled_from(SHAPES)
-sizes = st.sampled_from([1, 2, 3, 15, 16, 17, 33, 100, 256, 257, 700])
-ragged = st.lists(st.tuples(sizes, sizes), min_size=1, max_size=4)
-
-
-@given(seed=seeds, shape=shapes, pairs=ragged, k=st.sampled_from([1, 2, 3, 8, 16, 21, 130]))
-def test_knn_matches_a_full_sort(backend, seed, shape, pairs, k):
+def check_knn(seed, shape, pairs, k):
     points, ptr = make_batch(seed, shape, [n for n, _ in pairs])
     queries, query_ptr = make_batch(seed + 1, shape, [m for _, m in pairs])
     index, sq_dist = ops.knn(points, queries, k, ptr, query_ptr)
@@ -78,8 +72,7 @@ def test_knn_matches_a_full_sort(backend, seed, shape, pairs, k):
         assert_array_equal(sq_dist[c:d], expected_sq_dist)
 
 
-@given(seed=seeds, shape=shapes, pairs=ragged)
-def test_fps_matches_the_greedy_loop(backend, seed, shape, pairs):
+def check_fps(seed, shape, pairs):
     points, ptr = make_batch(seed, shape, [n for n, _ in pairs])
     counts = [min(pair) for pair in pairs]
     expected = [slow_fps(points[a:b], n) + a for (a, b), n in zip(pairwise(ptr.tolist()), counts, strict=True)]
@@ -89,8 +82,7 @@ def test_fps_matches_the_greedy_loop(backend, seed, shape, pairs):
     assert_array_equal(again, np.arange(len(picked)))
 
 
-@given(seed=seeds, shape=shapes, pairs=ragged, norm=st.sampled_from([1, 2]))
-def test_chamfer_matches_a_kd_tree(backend, seed, shape, pairs, norm):
+def check_chamfer(seed, shape, pairs, norm):
     a, ptr = make_batch(seed, shape, [n for n, _ in pairs])
     b, b_ptr = make_batch(seed + 1, shape, [m for _, m in pairs])
     expected = []
@@ -100,19 +92,62 @@ def test_chamfer_matches_a_kd_tree(backend, seed, shape, pairs, norm):
     assert_allclose(ops.chamfer(a, b, norm, ptr, b_ptr), expected, rtol=1e-5)
 
 
+seeds, shapes = st.integers(0, 2**16), st.sampled_from(SHAPES)
+sizes = st.sampled_from([1, 2, 3, 15, 16, 17, 33, 100, 256, 257, 700])
+ragged = st.lists(st.tuples(sizes, sizes), min_size=1, max_size=4)
+
+
+@given(seed=seeds, shape=shapes, pairs=ragged, k=st.sampled_from([1, 2, 3, 8, 16, 21, 130]))
+def test_knn_matches_a_full_sort(compiled_backend, seed, shape, pairs, k):
+    check_knn(seed, shape, pairs, k)
+
+
+@given(seed=seeds, shape=shapes, pairs=ragged)
+def test_fps_matches_the_greedy_loop(compiled_backend, seed, shape, pairs):
+    check_fps(seed, shape, pairs)
+
+
+@given(seed=seeds, shape=shapes, pairs=ragged, norm=st.sampled_from([1, 2]))
+def test_chamfer_matches_a_kd_tree(compiled_backend, seed, shape, pairs, norm):
+    check_chamfer(seed, shape, pairs, norm)
+
+
+@pytest.mark.parametrize(("shape", "k"), list(zip(SHAPES, [1, 8, 3, 16, 2, 21, 8, 3, 1], strict=True)))
+def test_small_ragged_batches(backend, shape, k):
+    check_knn(k, shape, [(2, 3), (70, 33)], k)
+    check_fps(k, shape, [(1, 1), (33, 12), (3, 3)])
+
+
+@pytest.mark.parametrize("norm", [1, 2])
+def test_a_small_ragged_chamfer(backend, norm):
+    check_chamfer(norm, "lattice", [(1, 17), (33, 2)], norm)
+
+
+def test_a_long_list_of_neighbours(backend):
+    check_knn(0, "lattice", [(140, 9)], 130)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_triton_prunes_without_changing_the_answer(deep_trees, shape):
+    check_knn(0, shape, [(3, 1), (41, 9)], 3)
+    check_fps(0, shape, [(3, 2), (19, 19 if shape in ("duplicates", "one spot", "lattice") else 7)])
+
+
 @pytest.mark.parametrize(("shift", "dtype"), [(0, torch.float32), (1e3, torch.float32), (5e6, torch.float64)])
-def test_large_and_far_off_clouds(backend, shift, dtype):
-    points = (torch.rand(20_000, 3, generator=torch.manual_seed(0), dtype=torch.float64) + shift).to(dtype)
+def test_large_and_far_off_clouds(interpreted, shift, dtype):
+    size, count = (600, 20) if interpreted else (20_000, 100)
+    points = (torch.rand(size, 3, generator=torch.manual_seed(0), dtype=torch.float64) + shift).to(dtype)
     queries = points[::50] + 0.25
     assert_allclose(ops.knn(points, queries, 8).sq_dist.sqrt(), KDTree(points).query(queries, 8)[0], rtol=1e-5)
-    assert_array_equal(ops.fps(points, 100), slow_fps(points, 100))
+    assert_array_equal(ops.fps(points, count), slow_fps(points, count))
 
 
-def test_backends_agree_bit_for_bit(backend):
-    points = torch.randn(3, 1500, 3, generator=torch.manual_seed(1))
+def test_backends_agree_bit_for_bit(interpreted):
+    size, count = (40, 15) if interpreted else (1500, 400)
+    points = torch.randn(3, size, 3, generator=torch.manual_seed(1))
     with ops.use_backend("torch"):
-        expected = *ops.knn(points, points, 16), ops.fps(points, 400)
-    assert all(map(torch.equal, (*ops.knn(points, points, 16), ops.fps(points, 400)), expected))
+        expected = *ops.knn(points, points, 16), ops.fps(points, count)
+    assert all(map(torch.equal, (*ops.knn(points, points, 16), ops.fps(points, count)), expected))
 
 
 def test_dense_batches_count_within_each_cloud(backend):
@@ -131,17 +166,18 @@ def test_a_batch_searched_in_itself_needs_one_ptr(backend):
 
 
 @pytest.mark.parametrize("norm", [1, 2])
-def test_chamfer_gradient(backend, norm):
+def test_chamfer_gradient(interpreted, norm):
     a, b = (
         torch.rand(2, n, 3, generator=torch.manual_seed(n), dtype=torch.float64, requires_grad=True) for n in (6, 9)
     )
-    assert torch.autograd.gradcheck(lambda a, b: ops.chamfer(a, b, norm), (a, b))
+    assert torch.autograd.gradcheck(lambda a, b: ops.chamfer(a, b, norm), (a, b), fast_mode=interpreted)
     ops.chamfer(a, a.detach().clone(), norm).sum().backward()
     assert torch.equal(a.grad, torch.zeros_like(a))
 
 
-def test_autocast_and_half_inputs_keep_full_precision(backend):
-    a, b = (torch.rand(2, 300, 3, generator=torch.manual_seed(seed)).bfloat16() for seed in (0, 1))
+def test_autocast_and_half_inputs_keep_full_precision(interpreted):
+    size = 30 if interpreted else 300
+    a, b = (torch.rand(2, size, 3, generator=torch.manual_seed(seed)).bfloat16() for seed in (0, 1))
     expected = *ops.knn(a.float(), b.float(), 5), ops.fps(a.float(), 20), ops.chamfer(a.float(), b.float())
     with torch.autocast("cpu"):
         found = *ops.knn(a, b, 5), ops.fps(a, 20), ops.chamfer(a, b)

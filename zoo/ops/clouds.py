@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from zoo.errors import DataError
+from zoo.ops.transfers import may_read, send
 
 MAX_COORDINATE = 1e18  # squared distances stay finite in float32
 MAX_POINTS = 2**31 - 1  # kernels pack a row number into 32 bits
@@ -30,7 +31,7 @@ class Clouds:
 
     def local(self, index: Tensor) -> Tensor:
         """Turn (B, ...) rows of the packed batch into rows of each cloud."""
-        starts = torch.tensor(self.offsets[:-1], device=index.device)
+        starts = send(self.offsets[:-1], index.device)
         return index - starts.view(-1, *[1] * (index.dim() - 1))
 
 
@@ -75,6 +76,8 @@ def check_clouds(points: Tensor, ptr: Tensor | None, name: str = "points", ptr_n
     # Integers above 2**24, such as map coordinates in millimetres, don't fit float32.
     pos = at_least_float32(points.detach()) if points.is_floating_point() else points.double()
     pos = pos.reshape(-1, 3).contiguous()
+    if not may_read(pos):
+        return Clouds(pos.nan_to_num().clamp_(-MAX_COORDINATE, MAX_COORDINATE), offsets, dense=points.dim() == 3)
     low, high = torch.aminmax(pos)
     if not (low.item() >= -MAX_COORDINATE and high.item() <= MAX_COORDINATE):
         row = int((~(pos.abs() <= MAX_COORDINATE)).any(1).nonzero()[0])

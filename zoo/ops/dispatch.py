@@ -23,6 +23,7 @@ class Entry(NamedTuple):
 BACKENDS = {
     "numba": Entry("cpu", ("numba",), "Install numba."),
     "torch": Entry("plain", ()),
+    "triton": Entry("gpu", ("triton",), "Install a CUDA build of torch for Linux, which brings Triton with it."),
     "torch_cluster": Entry(
         "cluster",
         ("torch_cluster", "torch_scatter"),
