@@ -94,6 +94,15 @@ class Backend:
     def edge_max(self, edges: Edges) -> Tensor:
         return edges.materialise().max(1).values
 
+    def normed_conv3d(
+        self, x: Tensor, gain: Tensor, bias: Tensor, taps: Tensor, moments: tuple[Tensor, Tensor] | None, eps: float
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        mean, variance = moments or torch.var_mean(x.detach(), (0, 1, 2, 3), correction=0)[::-1]
+        active = torch.batch_norm(
+            x.movedim(-1, 1), gain, bias, *(moments or (None, None)), moments is None, 0.0, eps, cudnn_enabled=True
+        ).relu_()
+        return torch.conv3d(active, taps.movedim(-1, 0)[None], padding=1)[:, 0], mean, variance
+
 
 def _farthest_first(clouds: list[Tensor], count: int) -> Tensor:
     """(B, count) rows within each cloud. Picked rows and padding have a gap of -1, so they come last."""

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from zoo.ops.backends import onednn
-from zoo.ops.backends.cpu import edge_functions, fps, knn
+from zoo.ops.backends.cpu import edge_functions, fps, knn, volume
 from zoo.ops.backends.cpu.edge_kernels import BLOCK
 from zoo.ops.backends.cpu.simd import LANES
 from zoo.ops.backends.cpu.tree import build_forest
@@ -68,6 +68,12 @@ class NumbaBackend(Backend):
 
     def edge_max(self, edges: Edges) -> Tensor:
         return edge_functions.Max.apply(*_terms(edges)) if _fusable(edges) else super().edge_max(edges)
+
+    def normed_conv3d(
+        self, x: Tensor, gain: Tensor, bias: Tensor, taps: Tensor, moments: tuple[Tensor, Tensor] | None, eps: float
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        run = volume.NormedConv.apply if volume.fusable(x) else super().normed_conv3d
+        return run(x, gain, bias, taps, moments, eps)
 
 
 BACKEND = NumbaBackend()
