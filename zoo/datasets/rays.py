@@ -26,15 +26,20 @@ class Camera:
     fov: float = 30.0
     size: int = 128
 
+    def axes(self) -> np.ndarray:
+        """(3, 3) unit rows: the picture's right, its top, and the way back from `target` to `eye`."""
+        back = _unit(np.subtract(self.eye, self.target, dtype=np.float64))
+        right = np.cross(_unit(np.asarray(self.up, np.float64)), back)
+        if np.linalg.norm(right) < 1e-9:  # looking straight up or down, any roll will do
+            right = np.cross(np.eye(3)[np.abs(back).argmin()], back)
+        right = _unit(right)
+        return np.stack([right, np.cross(back, right), back])
+
     def directions(self) -> np.ndarray:
         """(size, size, 3) unit rays through the pixels' centres, from the top left."""
-        ahead = _unit(np.subtract(self.target, self.eye, dtype=np.float64))
-        right = np.cross(ahead, _unit(np.asarray(self.up, np.float64)))
-        if np.linalg.norm(right) < 1e-9:  # looking straight up or down, any roll will do
-            right = np.cross(ahead, np.eye(3)[np.abs(ahead).argmin()])
-        right = _unit(right)
+        right, top, back = self.axes()
         steps = ((np.arange(self.size) + 0.5) * 2 / self.size - 1) * np.tan(np.radians(self.fov) / 2)
-        return _unit(ahead + steps[None, :, None] * right + steps[:, None, None] * np.cross(ahead, right))
+        return _unit(steps[None, :, None] * right - back - steps[:, None, None] * top)
 
 
 class Hits(NamedTuple):
