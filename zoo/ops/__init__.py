@@ -7,6 +7,7 @@ from zoo.ops.interpolation import interpolate, inverse_distance_weights
 from zoo.ops.neighbourhood import edge_linear, edge_max, edge_moments, edge_sum
 from zoo.ops.pooling import pool
 from zoo.ops.search import Neighbours, chamfer, fps, knn, nearest_distances
+from zoo.ops.transfers import send, without_waiting
 from zoo.ops.volumes import normed_conv3d
 
 __all__ = [
@@ -27,5 +28,7 @@ __all__ = [
     "nearest_distances",
     "normed_conv3d",
     "pool",
+    "send",
     "use_backend",
+    "without_waiting",
 ]
