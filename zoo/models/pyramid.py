@@ -30,7 +30,7 @@ class Neighbourhood(NamedTuple):
 
 class Level(NamedTuple):
     pos: Tensor  # (N, 3)
-    ptr: Tensor  # (B + 1,)
+    ptr: Tensor  # (B + 1,), on the host
     around: Neighbourhood | None  # within this level
     down: Neighbourhood | None  # in the finer level
     up: tuple[Tensor, Tensor] | None  # for each point of the finer level, (3,) rows of this one and their weights
@@ -66,6 +66,7 @@ class PyramidPlan:
     padding: Padding = "mask"
 
     def __call__(self, pos: Tensor, ptr: Tensor) -> Pyramid:
+        ptr = torch.as_tensor(ptr).cpu()  # sizes are worked out on the host, which then never waits for a device
         levels = [
             Level(pos, ptr, self._search(pos, ptr, pos, ptr, self.around[0]) if self.around else None, None, None)
         ]
@@ -76,8 +77,8 @@ class PyramidPlan:
             if i == 0:
                 picked = ops.fps(finer, counts, finer_ptr)
             else:  # these clouds are in sampling order already, so their samples are their first points
-                picked = torch.arange(int(ptr[-1]), device=ptr.device)
-                picked += (finer_ptr - ptr)[:-1].repeat_interleave(counts, output_size=len(picked))
+                picked = torch.arange(int(ptr[-1])) + (finer_ptr - ptr)[:-1].repeat_interleave(counts)
+                picked = ops.send(picked, finer.device)
             pos, known = finer[picked], levels[-1].around
             if known is not None and self.around[i] == self.down[i] and not self.radii:
                 mask = None if known.mask is None else known.mask[picked]
@@ -95,13 +96,13 @@ class PyramidPlan:
     def _search(
         self, points: Tensor, ptr: Tensor, centres: Tensor, centre_ptr: Tensor, k: int, radius: float | None = None
     ) -> Neighbourhood:
-        sizes = torch.as_tensor(ptr).diff()
+        sizes = ptr.diff()
         if self.padding == "mask" and sizes.numel():
             k = max(1, min(k, int(sizes.max())))
         index, sq_dist = ops.knn(points, centres, k, ptr, centre_ptr)
         mask = sq_dist < (torch.inf if radius is None else radius**2) if radius or k > sizes.min() else None
         if mask is not None:
-            starts = ptr[:-1].repeat_interleave(centre_ptr.diff()).to(index.device)[:, None]
+            starts = ops.send(ptr[:-1].repeat_interleave(centre_ptr.diff()), index.device)[:, None]
             index = torch.where(mask, index, starts if self.padding == "first" else index[:, :1])
         offsets = points.index_select(0, index.flatten()).view(*index.shape, 3) - centres[:, None]
         if mask is not None and self.padding == "zero":
