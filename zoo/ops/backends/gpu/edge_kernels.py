@@ -79,7 +79,7 @@ def moments_backward(
     sums = no_sums(terms, tile)
     for slot in range(k):
         d = tl.where(_counted(mask, tile, slot), base + slope * (gather(terms, tile, slot) - mean), 0)
-        sums = scatter(terms, grads, tile, slot, d, sums)
+        sums = scatter(terms, grads, tile, slot, d, tile.inside, sums)
     add_sums(grads, tile, sums)
 
 
@@ -153,7 +153,7 @@ def linear_backward(
         d_weights = _product(tl.trans(upstream), active, d_weights)
         d_scale += d * values
         d_shift += d
-        sums = scatter(terms, grads, tile, slot, d * scale, sums)
+        sums = scatter(terms, grads, tile, slot, d * scale, tile.inside, sums)
     add_sums(grads, tile, sums)
     add_columns(d_scales, d_scale, tile)
     add_columns(d_shifts, d_shift, tile)
@@ -198,7 +198,7 @@ def weighted_sum_backward(
     FOLD: constexpr = S if C % S == 0 else C
     channel = tl.program_id(1) * C + tl.arange(0, FOLD)[None, :]
     for slot in range(k):
-        sums = scatter(terms, grads, tile, slot, upstream * _weights_of(weights, tile, slot, S), sums)
+        sums = scatter(terms, grads, tile, slot, upstream * _weights_of(weights, tile, slot, S), tile.inside, sums)
         if d_weights is not None:
             folded = tl.sum(tl.reshape(upstream * gather(terms, tile, slot), (P, C // FOLD, FOLD)), 1)
             add(d_weights + (tile.edge + slot) * S + channel % S, folded, tile.has_point & (channel < width))
@@ -228,5 +228,6 @@ def largest_backward(
     winner, upstream = tl.load(winners + tile.at, tile.inside, 0), tl.load(d_out + tile.at, tile.inside, 0)
     sums = no_sums(terms, tile)
     for slot in range(k):
-        sums = scatter(terms, grads, tile, slot, tl.where(winner == slot, upstream, 0), sums)
+        won = tile.inside & (winner == slot)
+        sums = scatter(terms, grads, tile, slot, tl.where(won, upstream, 0), won, sums)
     add_sums(grads, tile, sums)

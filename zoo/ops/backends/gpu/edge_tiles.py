@@ -93,12 +93,14 @@ def no_sums(terms: Terms, tile: Tile) -> tl.tuple:
 
 
 @triton.jit
-def scatter(terms: Terms, grads: Terms, tile: Tile, slot: tl.tensor, d: tl.tensor, sums: tl.tuple) -> tl.tuple:
-    """The reverse of `gather`, for a gradient `d` that is zero beyond the tensor. Returns the new `sums`."""
+def scatter(
+    terms: Terms, grads: Terms, tile: Tile, slot: tl.tensor, d: tl.tensor, live: tl.tensor, sums: tl.tuple
+) -> tl.tuple:
+    """The reverse of `gather`, for a gradient `d` that is zero outside `live`. Returns the new `sums`."""
     d_target, d_x, d_y, d_z = sums
     offset = 3 * (tile.edge + slot)
     if grads.source is not None:
-        add(grads.source + _in_source(terms, tile, slot), d, tile.inside)
+        add(grads.source + _in_source(terms, tile, slot), d, live)
     if grads.geometry is not None:
         for axis in tl.static_range(3):
             along = d * tl.load(terms.projection + axis * tile.width + tile.channel, tile.has_channel, 0)
