@@ -16,12 +16,16 @@ class DataError(ZooError, ValueError):
     """A file, folder or array is missing or doesn't hold what it should."""
 
 
-def suggest(given: object, choices: Iterable[str]) -> str:
+class Interrupted(ZooError):
+    """Training was asked to stop, and did so after saving."""
+
+
+def suggest(given: object, choices: Iterable[str], prefix: str = "") -> str:
     """A sentence that offers the choice nearest to `given`, or all of them where none is near."""
     known = sorted(choices)
     by_lower_case = {choice.lower(): choice for choice in known}
     if nearest := get_close_matches(str(given).lower(), by_lower_case, n=1):
-        return f"Did you mean {by_lower_case[nearest[0]]}?"
+        return f"Did you mean {prefix}{by_lower_case[nearest[0]]}?"
     return f"Choose from: {', '.join(known)}." if known else "There is nothing to choose from."
 
 

@@ -1,8 +1,10 @@
 """Writing files so that a reader never sees half of one."""
 
+import csv
+import io
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -32,3 +34,11 @@ def write_file(path: Path, content: str | bytes) -> None:
     """Replace `path` with `content` in one step. Text is written as UTF-8."""
     with atomic(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Rows as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    buffer = io.StringIO()
+    inert = ([f"'{c}" if isinstance(c, str) and c.startswith((*"=+-@\t\r",)) else c for c in row] for row in rows)
+    csv.writer(buffer, lineterminator="\n").writerows(inert)
+    return buffer.getvalue()

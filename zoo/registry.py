@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Any, Generic, TypeVar
 
@@ -85,6 +86,15 @@ def check_names(function: Callable[..., Any], given: Iterable[str], owner: str) 
     for name in given:
         if name not in known and "**" not in known:
             raise ConfigError(f"{owner} has no setting {name}. {suggest(name, known)}")
+
+
+def import_plugins(modules: Any) -> None:
+    """Import the modules that a user named on the command line. Names in a run folder's files never get here."""
+    for name in [modules] if isinstance(modules, str) else modules:
+        try:
+            import_module(name)
+        except ModuleNotFoundError as error:
+            raise ConfigError(f"plugins={name}: {error}. Install it, or add its folder to PYTHONPATH.") from None
 
 
 @cache

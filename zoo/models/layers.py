@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -25,37 +26,89 @@ class Norm(nn.BatchNorm1d):
     running_mean: Tensor
     running_var: Tensor
     num_batches_tracked: Tensor
+    synchronised = False  # whether the statistics cover the rows of every process
 
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         """`mask`, of x's shape without the channels, marks the rows that the statistics cover."""
         rows = x.reshape(-1, x.shape[-1])
-        if not self.training or (mask is None and len(rows) > 1):
+        if not self.training or (mask is None and len(rows) > 1 and not self.synchronised):
             return super().forward(rows).view(x.shape)
-        counted = (rows if mask is None else rows[mask.flatten()]).to(self.weight.dtype)
-        variance, mean = torch.var_mean(counted, 0, correction=0)
-        scale, shift = self.from_moments(mean, variance, len(counted))
+        rows = rows.to(self.weight.dtype)
+        counted = torch.ones_like(rows[:, :1]) if mask is None else mask.reshape(-1, 1).to(rows)
+        share = counted / counted.sum()
+        mean = (rows * share).sum(0)
+        variance = ((rows - mean).square() * share).sum(0)
+        scale, shift = self.from_moments(mean, variance, len(rows) if mask is None else mask.sum())
         return torch.addcmul(shift, x, scale)
 
     def of_edges(self, edges: ops.Edges, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The scale and shift that normalise `edges`."""
         if not self.training:
             return self.from_moments(self.running_mean, self.running_var)
-        return self.from_moments(
-            *ops.edge_moments(edges, mask), edges.index.numel() if mask is None else int(mask.sum())
-        )
+        return self.from_moments(*ops.edge_moments(edges, mask), edges.index.numel() if mask is None else mask.sum())
 
-    def from_moments(self, mean: Tensor, variance: Tensor, count: int = 0) -> tuple[Tensor, Tensor]:
+    def from_moments(self, mean: Tensor, variance: Tensor, count: int | Tensor = 0) -> tuple[Tensor, Tensor]:
         """The scale and shift for `count` rows with this mean and biased variance. Updates the running statistics."""
-        if self.training and count > 1:
-            with torch.no_grad():
-                self.num_batches_tracked += 1
-                rate = 1 / int(self.num_batches_tracked) if self.momentum is None else self.momentum
-                self.running_mean.lerp_(mean.to(self.running_mean), rate)
-                self.running_var.lerp_(variance.to(self.running_var) * (count / (count - 1)), rate)
-        else:
+        if self.training and self.synchronised:
+            mean, variance, count = _pooled(mean, variance, count)
+        if not self.training or (isinstance(count, int) and count <= 1):
             mean, variance = self.running_mean.clone(), self.running_var.clone()
+        else:
+            self._track(mean, variance, count)
         scale = self.weight * (variance + self.eps).rsqrt()
         return scale, self.bias - mean * scale
+
+    @torch.no_grad()
+    def _track(self, mean: Tensor, variance: Tensor, count: int | Tensor) -> None:
+        self.num_batches_tracked += 1
+        rate = 1 / self.num_batches_tracked if self.momentum is None else self.momentum
+        unbiased = variance * (count / (count - 1 if isinstance(count, int) else (count - 1).clamp(min=1)))
+        self.running_mean.lerp_(mean.to(self.running_mean), rate)
+        self.running_var.lerp_(unbiased.to(self.running_var), rate)
+
+
+class _SumOverProcesses(torch.autograd.Function):
+    @staticmethod
+    def forward(_: object, values: Tensor) -> Tensor:
+        total = values.clone(memory_format=torch.contiguous_format)
+        torch.distributed.all_reduce(total)
+        return total
+
+    @staticmethod
+    def backward(_: object, *grads: Tensor) -> Tensor:
+        return _SumOverProcesses.apply(grads[0])
+
+
+def _pooled(mean: Tensor, variance: Tensor, count: int | Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The moments of all processes' rows together. In float64, since the variance comes from a difference."""
+    wide = mean.double()
+    rows, first, second = _SumOverProcesses.apply(
+        torch.stack([torch.ones_like(wide), wide, variance + wide**2]) * count
+    )
+    return (first / rows).to(mean), (second / rows - (first / rows) ** 2).clamp(min=0).to(mean), rows[0].detach()
+
+
+class _ChannelsFirst:
+    """Makes one of torch's own norms synchronised. Its `SyncBatchNorm` runs only on GPUs."""
+
+    synchronised = True
+    from_moments, _track = Norm.from_moments, Norm._track
+
+    def forward(self: Any, x: Tensor) -> Tensor:
+        moments = self.running_var, self.running_mean
+        if self.training:
+            moments = torch.var_mean(x.float(), [0, *range(2, x.dim())], correction=0)
+        scale, shift = self.from_moments(*moments[::-1], x.numel() // x.shape[1])
+        return torch.addcmul(shift, x.movedim(1, -1), scale).movedim(-1, 1)
+
+
+def synchronise_norms(model: nn.Module) -> None:
+    """Let every batch norm of a model take its training statistics over all processes."""
+    for module in model.modules():
+        if isinstance(module, Norm):
+            module.synchronised = True
+        elif type(module) in (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d):
+            module.__class__ = type(type(module).__name__, (_ChannelsFirst, type(module)), {})
 
 
 class Unit(nn.Module):

@@ -1,7 +1,7 @@
 """Exact geometry ops on batches of point clouds, with interchangeable backends."""
 
 from zoo.ops.dense import linear
-from zoo.ops.dispatch import BACKENDS, available_backends, use_backend
+from zoo.ops.dispatch import BACKENDS, available_backends, chosen_backend, use_backend
 from zoo.ops.edges import Edges
 from zoo.ops.interpolation import interpolate, inverse_distance_weights
 from zoo.ops.neighbourhood import edge_linear, edge_max, edge_moments, edge_sum
@@ -16,6 +16,7 @@ __all__ = [
     "Neighbours",
     "available_backends",
     "chamfer",
+    "chosen_backend",
     "edge_linear",
     "edge_max",
     "edge_moments",

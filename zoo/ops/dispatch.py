@@ -62,6 +62,10 @@ def use_backend(name: str) -> Iterator[None]:
         _chosen.reset(token)
 
 
+def chosen_backend() -> str:
+    return _chosen.get()
+
+
 def backend_for(device: torch.device) -> Backend:
     name = _chosen.get()
     if name == "auto":

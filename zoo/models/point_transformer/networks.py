@@ -25,7 +25,7 @@ class PointTransformer(PyramidNetwork):
     Args:
         in_features: Channels of `features`. The positions are always fed as three more.
         decoder: Whether a decoder follows.
-        depth: 26, 38 or 50.
+        depth: 26, 38 or 50, or the number of blocks in each stage.
         width: Channels of the first stage. Each later stage doubles them.
         k: Neighbours for attention and for the transitions down: one number, or one for each stage.
         share, operator, position, softmax: See `PointTransformerLayer`.
@@ -37,7 +37,7 @@ class PointTransformer(PyramidNetwork):
         in_features: int,
         decoder: bool,
         *,
-        depth: int = 26,
+        depth: int | Sequence[int] = 26,
         width: int = 32,
         k: int | Sequence[int] = (8, 16, 16, 16, 16),
         share: int = 8,
@@ -46,7 +46,9 @@ class PointTransformer(PyramidNetwork):
         softmax: bool = True,
         padding: Padding = "mask",
     ) -> None:
-        check_choice("depth", depth, BLOCKS)
+        blocks = BLOCKS.get(depth, ()) if isinstance(depth, int) else tuple(depth)
+        if len(blocks) != STAGES or min(blocks) < 0:
+            raise ConfigError(f"depth is {depth}. Choose 26, 38 or 50, or list the blocks of the {STAGES} stages.")
         check_choice("padding", padding, get_args(Padding))
         ks = (k,) * STAGES if isinstance(k, int) else tuple(k)
         if len(ks) != STAGES or min(ks) < 1:
@@ -59,8 +61,7 @@ class PointTransformer(PyramidNetwork):
         self.stem = Unit(3 + in_features, width, bias=False)
         self.down = nn.ModuleList(TransitionDown(finer, 2 * finer) for finer in widths[:-1])
         self.encoder = nn.ModuleList(
-            nn.ModuleList(Block(c, layer(c)) for _ in range(count))
-            for c, count in zip(widths, BLOCKS[depth], strict=True)
+            nn.ModuleList(Block(c, layer(c)) for _ in range(count)) for c, count in zip(widths, blocks, strict=True)
         )
         if decoder:
             self.up = nn.ModuleList(TransitionUp(2 * finer, finer) for finer in widths[:-1])

@@ -1,9 +1,24 @@
-"""Where the tensors of the authors' checkpoints (github.com/yuxumin/PoinTr) go in these networks.
+"""PoinTr, AdaPoinTr and PCN checkpoints of yuxumin/PoinTr."""
 
-Each table lists (pattern, replacement) pairs, applied in order to a tensor's name. `None` drops the tensor.
-"""
+from typing import Any
 
-Renames = tuple[tuple[str, str | None], ...]
+from zoo.errors import DataError
+from zoo.importing.checkpoints import CONVERTERS, Converted, Renames, Tensors, renamed
+
+# The files store no settings. For each model: a tensor that only it has, and the size that its rows / 3 give.
+MARKS = {
+    "adapointr": ("decode_head.layer.fc2.weight", "patch_points"),
+    "pointr": ("base_model.coarse_pred.2.weight", "queries"),
+    "pcn": ("mlp.4.weight", "queries"),
+}
+PRESETS = {
+    ("pointr", 224): "pointr_pcn or pointr_kitti",
+    ("pointr", 96): "pointr_shapenet55 or pointr_shapenet34",
+    ("adapointr", 32): "adapointr_pcn",
+    ("adapointr", 16): "adapointr_shapenet55, adapointr_shapenet34, adapointr_projected55 or adapointr_projected34",
+    ("pcn", 1024): "pcn_pcn",
+    ("pcn", 512): "pcn_shapenet55 or pcn_shapenet34",
+}
 
 
 def _fold(theirs: str, ours: str) -> Renames:
@@ -61,3 +76,23 @@ RENAMES: dict[str, Renames] = {
         *_fold("final_conv", "fold"),
     ),
 }
+
+
+@CONVERTERS.register("pointr")
+@CONVERTERS.register("adapointr")
+@CONVERTERS.register("pcn")
+def _convert(tensors: Tensors, model: dict[str, Any]) -> Converted:
+    name = next((name for name, (mark, _) in MARKS.items() if mark in tensors), None)
+    if name is None:
+        raise DataError("It is no PoinTr, AdaPoinTr or PCN of github.com/yuxumin/PoinTr. Check experiment.")
+    mark, setting = MARKS[name]
+    size = len(tensors[mark]) // 3
+    if (name, size) != (model["name"], model.get(setting)):
+        fits = PRESETS.get((name, size), f"{name}_pcn model.{setting}={size}")
+        wanted = MARKS[model["name"]][1]
+        raise DataError(
+            f"It holds {name} with {setting}={size}, not {model['name']} with {wanted}={model[wanted]}. "
+            f"Use experiment={fits}."
+        )
+    settings = {} if name == "pcn" else {"model.skip_origin": True}
+    return Converted(renamed(tensors, RENAMES[name]), "yuxumin/PoinTr", settings)

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+DEMOS := $(patsubst conf/experiment/%.yaml,%,$(wildcard conf/experiment/demo_*.yaml))
+
+.PHONY: install test lint demo bench torch-cluster
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(PIP) --editable '.[dev]'
+	touch $@
+
+test: install
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+demo: install
+	@set -e; folder=runs/demo/$$(date +%Y-%m-%d_%H-%M-%S); \
+	$(BIN)/zoo train -m experiment=$$(echo $(DEMOS) | tr ' ' ,) output=$$folder; \
+	$(BIN)/zoo compare $$folder
+
+bench: install
+	$(PIP) --editable '.[bench]'
+	$(BIN)/python -m benchmarks
+
+# These two compile against the installed torch, which takes a C++ compiler and about 20 CPU-minutes.
+torch-cluster: install
+	$(PIP) setuptools wheel
+	$(PIP) --no-build-isolation torch-cluster torch-scatter

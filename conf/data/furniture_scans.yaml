@@ -1,0 +1,8 @@
+name: furniture_scans
+batch_size: 16
+preprocess:
+  resample: {count: 2048}
+  fit_scan: {}
+augment:
+  flip: {axes: [x]}
+  thin_truth: {count: 2048}

@@ -1,0 +1,3 @@
+name: bce_squared
+weight: 2.0 # of occupied voxels
+squared: 1.0

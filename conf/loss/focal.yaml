@@ -1,0 +1,3 @@
+name: focal
+alpha: 0.75
+gamma: 2.0

@@ -1,0 +1,2 @@
+name: simple_focal
+k: 2.0

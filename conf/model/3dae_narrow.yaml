@@ -1,0 +1,4 @@
+# For CPUs.
+name: 3dae
+width: 0.25
+latent: 64

@@ -1,0 +1,4 @@
+name: aan
+width: 1.0
+latent: 512
+sample: false # true draws the code, as the VAEs do

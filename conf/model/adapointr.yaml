@@ -1,0 +1,3 @@
+name: adapointr
+queries: 512
+patch_points: 32

@@ -1,0 +1,13 @@
+# For CPUs.
+name: adapointr
+queries: 128
+patch_points: 32
+denoising: 16
+proxies: [128, 64]
+proxy_widths: [16, 32, 32, 64]
+proxy_k: 8
+width: 64
+heads: 2
+encoder_depth: 2
+decoder_depth: 2
+code_width: 128

@@ -1,0 +1,2 @@
+name: nearest_image
+side: 16

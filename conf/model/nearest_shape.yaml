@@ -1,0 +1,2 @@
+name: nearest_shape
+views: 8

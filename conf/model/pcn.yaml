@@ -1,0 +1,3 @@
+name: pcn
+queries: 1024
+patch_points: 16

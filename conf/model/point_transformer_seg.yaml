@@ -1,0 +1,2 @@
+name: point_transformer_seg
+depth: 26

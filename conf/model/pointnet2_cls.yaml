@@ -1,0 +1,1 @@
+name: pointnet2_cls

@@ -1,0 +1,3 @@
+name: pointr
+queries: 224
+patch_points: 64

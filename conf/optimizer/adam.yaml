@@ -1,0 +1,2 @@
+name: adam
+lr: 1.0e-3

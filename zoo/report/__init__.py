@@ -1,0 +1,1 @@
+"""Tables and pictures of finished runs. They read result files only, and never import torch."""
