@@ -1,7 +1,11 @@
+import io
 import os
 import tarfile
 from importlib.util import find_spec
+from contextlib import redirect_stderr, redirect_stdout
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 import torch
@@ -41,3 +45,44 @@ def real_data(tmp_path_factory):
         return unpacked / name
 
     return find
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def run_zoo(*arguments, status=0):
+    """Run the command in this process, and check its exit status."""
+    from zoo.cli import main
+
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        outcome = Outcome(main([str(argument) for argument in arguments]), out.getvalue(), err.getvalue())
+    assert outcome.status == status, outcome.err
+    return outcome
+
+
+@pytest.fixture(scope="session")
+def zoo():
+    return run_zoo
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """Overrides with which a demo experiment on points trains in about a second."""
+    data = ["data.train=16", "data.val=8", "data.test=8", "data.points=256", "data.batch_size=4"]
+    return [*data, "trainer.max_steps=8", "previews=0"]
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory, tiny):
+    """Return the folder of a barely trained `demo_<task>`, made once. Tests must not change it."""
+
+    @cache
+    def trained(task="classification"):
+        folder = tmp_path_factory.mktemp("run") / task
+        run_zoo("train", f"experiment=demo_{task}", *tiny, "previews=1", f"output={folder}")
+        return folder
+
+    return trained
