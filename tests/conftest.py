@@ -1,9 +1,9 @@
 import io
 import os
 import tarfile
-from importlib.util import find_spec
 from contextlib import redirect_stderr, redirect_stdout
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
