@@ -4,7 +4,7 @@ from torch.testing import assert_close
 
 import zoo
 from benchmarks.reconstruction import PlainAAN
-from zoo.errors import ConfigError, DataError
+from zoo.errors import DataError
 
 NARROW = {"width": 0.125, "latent": 16}
 
@@ -64,7 +64,7 @@ def test_full_sizes(name, millions):
 
 @pytest.mark.parametrize("side", [127, 224])
 def test_a_frozen_trunk_keeps_its_weights_and_statistics(side):
-    model = zoo.create_model("pix2vox_f", image_size=side, trunk_width=1 / 16, width=1 / 8, frozen=True).train()
+    model = zoo.create_model("pix2vox_f", trunk_width=1 / 16, width=1 / 8, frozen=True).train()
     before = {key: value.clone() for key, value in model.features.state_dict().items()}
     logits = model(torch.rand(2, 3, side, side)).logits
     logits.sum().backward()
@@ -76,5 +76,3 @@ def test_a_frozen_trunk_keeps_its_weights_and_statistics(side):
 def test_wrong_sizes_are_refused():
     with pytest.raises(DataError, match=r"\(B, 3, 127, 127\)"):
         zoo.create_model("3dae", **NARROW)(torch.rand(1, 3, 128, 128))
-    with pytest.raises(ConfigError, match="Use 127 or 224"):
-        zoo.create_model("pix2vox_f", image_size=100)

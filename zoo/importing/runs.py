@@ -8,7 +8,8 @@ from typing import Any
 from torch import nn
 
 from zoo.errors import ConfigError, DataError
-from zoo.importing.checkpoints import CONVERTERS, Tensors, read_checkpoint
+from zoo.importing.checkpoints import CONVERTERS, Tensors
+from zoo.io.checkpoints import read_checkpoint
 from zoo.runs.blueprint import write_weights
 from zoo.runs.folder import CONFIG, RunFolder
 from zoo.settings import checked

@@ -80,9 +80,11 @@ def channels_last(x: Tensor) -> Tensor:
     return x.contiguous(memory_format=torch.channels_last if x.dim() == 4 else torch.channels_last_3d)
 
 
-def checked_images(images: Tensor, side: int) -> Tensor:
-    if images.shape[1:] != (3, side, side) or not images.is_floating_point():
+def checked_images(images: Tensor, *sides: int) -> Tensor:
+    if images.shape[1:] not in [(3, side, side) for side in sides] or not images.is_floating_point():
+        shapes = " or ".join(f"(B, 3, {side}, {side})" for side in sides)
         raise DataError(
-            f"The images are {images.dtype} {tuple(images.shape)}. Pass (B, 3, {side}, {side}) RGB values from 0 to 1."
+            f"The images are {images.dtype} {tuple(images.shape)}. Pass {shapes} RGB values from 0 to 1. "
+            "In a config, their side is data.preprocess.frame_image.size."
         )
     return channels_last(images)
