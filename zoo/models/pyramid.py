@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from zoo import ops
 from zoo.errors import DataError
+from zoo.ops.dispatch import uncompiled
 
 Padding = Literal["mask", "first", "zero"]
 
@@ -65,6 +66,7 @@ class PyramidPlan:
     up: bool = False
     padding: Padding = "mask"
 
+    @uncompiled
     def __call__(self, pos: Tensor, ptr: Tensor) -> Pyramid:
         ptr = torch.as_tensor(ptr).cpu()  # sizes are worked out on the host, which then never waits for a device
         levels = [

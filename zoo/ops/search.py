@@ -13,7 +13,7 @@ from torch import Tensor
 
 from zoo.errors import ConfigError
 from zoo.ops.clouds import check_clouds, check_pair
-from zoo.ops.dispatch import backend_for
+from zoo.ops.dispatch import backend_for, uncompiled
 from zoo.ops.pooling import pool
 
 
@@ -22,6 +22,7 @@ class Neighbours(NamedTuple):
     sq_dist: Tensor
 
 
+@uncompiled
 def knn(
     points: Tensor, queries: Tensor, k: int, ptr: Tensor | None = None, query_ptr: Tensor | None = None
 ) -> Neighbours:
@@ -48,6 +49,7 @@ def knn(
     return Neighbours(index, sq_dist)
 
 
+@uncompiled
 def fps(points: Tensor, count: int | Sequence[int] | Tensor, ptr: Tensor | None = None) -> Tensor:
     """Pick well-spread points, each as far as possible from those before it.
 
@@ -77,6 +79,7 @@ def fps(points: Tensor, count: int | Sequence[int] | Tensor, ptr: Tensor | None 
     return clouds.local(index.view(len(sizes), -1)) if clouds.dense else index
 
 
+@uncompiled
 def nearest_distances(
     a: Tensor, b: Tensor, ptr: Tensor | None = None, b_ptr: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
