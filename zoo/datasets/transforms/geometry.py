@@ -50,7 +50,8 @@ def bounds(pos: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def farthest_rows(pos: np.ndarray, count: int) -> np.ndarray:
-    return ops.fps(torch.from_numpy((pos - pos[0]).astype(np.float32)), count).numpy()
+    with ops.use_backend("auto"):  # transforms run on the host, whichever backend the model has
+        return ops.fps(torch.from_numpy((pos - pos[0]).astype(np.float32)), count).numpy()
 
 
 @register_transform("sample_points")

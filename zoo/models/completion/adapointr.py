@@ -1,6 +1,7 @@
 """AdaPoinTr."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import torch
@@ -10,8 +11,19 @@ from zoo.errors import ConfigError
 from zoo.models.completion.backbone import ProxyTransformer, initialise, small_normal
 from zoo.models.completion.parts import MLP, Completion, check_positive, largest, take
 from zoo.models.registry import register_model
+from zoo.ops.dispatch import uncompiled
 
 NOISE_LIMIT = 5  # standard deviations
+
+
+@contextmanager
+def _without_tf32() -> Iterator[None]:
+    matmul = torch.backends.cuda.matmul
+    before, matmul.fp32_precision = matmul.fp32_precision, "ieee"
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = before
 
 
 class Denoised(NamedTuple):
@@ -60,9 +72,10 @@ class AdaPoinTr(ProxyTransformer):
         self.offsets = MLP((width, width), (code // 2, 3 * patch_points), nn.GELU)
         initialise(small_normal, self.embed_pos, self.embed_features, self.code, self.centres, self.ranker, self.query)
 
+    @uncompiled
     def select(self, bank: Tensor) -> Tensor:
-        # The scores differ in the fourth decimal, which half precision rounds away.
-        with torch.no_grad(), torch.autocast(bank.device.type, enabled=False):
+        # The scores differ in the fourth decimal, which half precision and TF32 round away.
+        with torch.no_grad(), torch.autocast(bank.device.type, enabled=False), _without_tf32():
             best = self.ranker(bank)[..., 0].argsort(dim=1, descending=True, stable=True)
         return take(bank, best[:, : self.queries])
 

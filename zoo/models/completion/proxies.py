@@ -40,7 +40,9 @@ def cloud_moments(edges: ops.Edges, clouds: int) -> tuple[Tensor, Tensor]:
     """Each cloud's mean and variance over its edges, (B, C) each, from sums over points alone."""
     assert edges.target is not None
     source, (rows, k, width) = edges.source, edges.shape
-    uses = torch.bincount(edges.index.flatten(), minlength=len(source)).view(clouds, -1, 1) * (clouds / (rows * k))
+    index = edges.index.flatten()
+    uses = index.new_zeros(len(source)).scatter_add_(0, index, torch.ones_like(index))  # bincount waits for a GPU
+    uses = uses.view(clouds, -1, 1) * (clouds / (rows * k))
     around = ops.edge_sum(ops.Edges(source, edges.index), source.new_full((rows, k, 1), 1 / k)).view(clouds, -1, width)
     point_means = around + edges.target.view_as(around)
     mean = point_means.mean(1)
