@@ -5,5 +5,5 @@ defaults:
   - override /data: mesh_scans
   - override /optimizer: muon
 
-optimizer: {lr: 6.0e-3}
+optimizer: {lr: 4.0e-3}
 trainer: {max_epochs: null, max_steps: 6000, clip_norm: 1.0, validations: 4}
