@@ -28,18 +28,27 @@ class Norm(nn.BatchNorm1d):
     num_batches_tracked: Tensor
     synchronised = False  # whether the statistics cover the rows of every process
 
-    def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
-        """`mask`, of x's shape without the channels, marks the rows that the statistics cover."""
-        rows = x.reshape(-1, x.shape[-1])
-        if not self.training or (mask is None and len(rows) > 1 and not self.synchronised):
-            return super().forward(rows).view(x.shape)
-        rows = rows.to(self.weight.dtype)
+    def forward(
+        self, x: Tensor, mask: Tensor | None = None, *, residual: Tensor | None = None, relu: bool = False
+    ) -> Tensor:
+        """`mask`, of x's shape without the channels, marks the rows that the statistics cover.
+
+        `residual` is added after the norm, and the ReLU comes last.
+        """
+        count, running = x.numel() // x.shape[-1], (self.running_mean, self.running_var)
+        if not self.training:
+            return ops.batch_norm(x, self.weight, self.bias, running, None, self.eps, residual, relu)
+        if mask is None and count > 1 and not self.synchronised and self.momentum is not None:
+            self.num_batches_tracked += 1
+            return ops.batch_norm(x, self.weight, self.bias, running, self.momentum, self.eps, residual, relu)
+        rows = x.reshape(count, -1).to(self.weight.dtype)
         counted = torch.ones_like(rows[:, :1]) if mask is None else mask.reshape(-1, 1).to(rows)
         share = counted / counted.sum()
         mean = (rows * share).sum(0)
         variance = ((rows - mean).square() * share).sum(0)
-        scale, shift = self.from_moments(mean, variance, len(rows) if mask is None else mask.sum())
-        return torch.addcmul(shift, x, scale)
+        scale, shift = self.from_moments(mean, variance, count if mask is None else mask.sum())
+        x = torch.addcmul(shift if residual is None else shift + residual, x, scale)
+        return x.relu_() if relu else x
 
     def of_edges(self, edges: ops.Edges, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The scale and shift that normalise `edges`."""
@@ -116,11 +125,11 @@ class Unit(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, bias: bool = True) -> None:
         super().__init__()
-        self.linear = nn.Linear(inputs, outputs, bias)
+        self.linear = Linear(inputs, outputs, bias)
         self.norm = Norm(outputs)
 
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
-        return self.norm(self.linear(x), mask).relu_()
+        return self.norm(self.linear(x), mask, relu=True)
 
 
 def units(widths: Sequence[int]) -> nn.Sequential:
@@ -130,9 +139,9 @@ def units(widths: Sequence[int]) -> nn.Sequential:
 def head(widths: Sequence[int], dropout: float = 0.0) -> nn.Sequential:
     """Units with dropout, and a last linear map to the logits."""
     hidden = [layer for unit in units(widths[:-1]) for layer in (unit, nn.Dropout(dropout))]
-    return nn.Sequential(*hidden, nn.Linear(*widths[-2:]))
+    return nn.Sequential(*hidden, Linear(*widths[-2:]))
 
 
 def spread(rows: Tensor, ptr: Tensor, count: int) -> Tensor:
     """Repeat each cloud's row, (B, C), for each of its points. `count` is `ptr[-1]`."""
-    return rows.repeat_interleave(ptr.diff().to(rows.device), 0, output_size=count)
+    return rows.repeat_interleave(ops.send(ptr.diff(), rows.device), 0, output_size=count)

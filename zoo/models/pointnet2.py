@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, one_hot
+from torch.nn.functional import one_hot
 
 from zoo import ops
 from zoo.errors import ConfigError
-from zoo.models.layers import Norm, Unit, head, spread, units
+from zoo.models.layers import Linear, Norm, Unit, head, spread, units
 from zoo.models.pyramid import Level, Pyramid, PyramidNetwork, PyramidPlan
 from zoo.models.registry import register_model
 
@@ -22,17 +22,17 @@ class SetAbstraction(nn.Module):
 
     def __init__(self, inputs: int, widths: Sequence[int]) -> None:
         super().__init__()
-        self.first, self.first_norm = nn.Linear(3 + inputs, widths[0], bias=False), Norm(widths[0])
-        self.second, self.second_norm = nn.Linear(widths[0], widths[1], bias=False), Norm(widths[1])
+        self.first, self.first_norm = Linear(3 + inputs, widths[0], bias=False), Norm(widths[0])
+        self.second, self.second_norm = Linear(widths[0], widths[1], bias=False), Norm(widths[1])
         self.third = Unit(widths[1], widths[2], bias=False)
 
     def forward(self, x: Tensor, level: Level) -> Tensor:
         # Spare slots repeat the nearest point, and count in the statistics as the authors' do.
         down, weight = level.down, self.first.weight
         assert down is not None
-        edges = ops.Edges(linear(x, weight[:, 3:]), down.index, None, down.offsets, weight[:, :3].T)
+        edges = ops.Edges(ops.linear(x, weight[:, 3:]), down.index, None, down.offsets, weight[:, :3].T)
         hidden = ops.edge_linear(edges, *self.first_norm.of_edges(edges), self.second.weight)
-        return self.third(self.second_norm(hidden).relu_()).max(1).values
+        return self.third(self.second_norm(hidden, relu=True)).max(1).values
 
 
 class PointNet2(PyramidNetwork):

@@ -5,6 +5,7 @@ from zoo.ops.dispatch import BACKENDS, available_backends, chosen_backend, use_b
 from zoo.ops.edges import Edges
 from zoo.ops.interpolation import interpolate, inverse_distance_weights
 from zoo.ops.neighbourhood import edge_linear, edge_max, edge_moments, edge_sum
+from zoo.ops.normalisation import batch_norm, neighbour_softmax
 from zoo.ops.pooling import pool
 from zoo.ops.search import Neighbours, chamfer, fps, knn, nearest_distances
 from zoo.ops.transfers import send, without_waiting
@@ -15,6 +16,7 @@ __all__ = [
     "Edges",
     "Neighbours",
     "available_backends",
+    "batch_norm",
     "chamfer",
     "chosen_backend",
     "edge_linear",
@@ -27,6 +29,7 @@ __all__ = [
     "knn",
     "linear",
     "nearest_distances",
+    "neighbour_softmax",
     "normed_conv3d",
     "pool",
     "send",

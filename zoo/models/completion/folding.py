@@ -57,4 +57,4 @@ class Fold(nn.Module):
         )
         scale, shift = self.first_norm.of_edges(edges)
         hidden = ops.edge_linear(edges, scale, shift, self.second.weight) + self.second.bias
-        return self.last(self.second_norm(hidden).relu_()).view(sheet.shape)
+        return self.last(self.second_norm(hidden, relu=True)).view(sheet.shape)

@@ -5,11 +5,10 @@ from typing import Literal, get_args
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
 
 from zoo import ops
 from zoo.errors import ConfigError, check_choice
-from zoo.models.layers import Norm, Unit
+from zoo.models.layers import Linear, Norm, Unit
 from zoo.models.pyramid import Level, Neighbourhood
 
 Operator = Literal["vector", "scalar", "mlp", "mlp_pool"]
@@ -44,15 +43,15 @@ class PointTransformerLayer(nn.Module):
             raise ConfigError(f"share={share} doesn't divide width={width}. Choose a positive multiple as the width.")
         self.operator, self.position, self.softmax = operator, position, softmax
         if operator in ("mlp", "mlp_pool"):
-            self.mlp = nn.Sequential(Unit(width, width), nn.Linear(width, width))
+            self.mlp = nn.Sequential(Unit(width, width), Linear(width, width))
             return
-        self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
+        self.query, self.key, self.value = (Linear(width, width) for _ in range(3))
         if position != "none":
-            self.position_in, self.position_out = Unit(3, 3), nn.Linear(3, width)
+            self.position_in, self.position_out = Unit(3, 3), Linear(3, width)
         if operator == "vector":
             groups = width // share
             self.relation_norm = Norm(width)
-            self.weight_in, self.weight_out = Unit(width, groups), nn.Linear(groups, groups)
+            self.weight_in, self.weight_out = Unit(width, groups), Linear(groups, groups)
 
     def forward(self, x: Tensor, level: Level) -> Tensor:
         """(N, C) features of a pyramid's level -> (N, C)."""
@@ -73,21 +72,23 @@ class PointTransformerLayer(nn.Module):
         )
         if around.mask is not None:
             scores = scores.masked_fill(~around.mask[..., None], -torch.inf if self.softmax else 0)
-        return ops.edge_sum(values, scores.softmax(1) if self.softmax else scores)
+        return ops.edge_sum(values, ops.neighbour_softmax(scores) if self.softmax else scores)
 
-    def _branch(self, project: nn.Linear, x: Tensor, around: Neighbourhood, geometry: Tensor | None) -> ops.Edges:
+    def _branch(self, project: Linear, x: Tensor, around: Neighbourhood, geometry: Tensor | None) -> ops.Edges:
         """Each neighbour's projected features, plus the position encoding where there is one."""
         if geometry is None:
             return ops.Edges(around.sources(project(x)), around.index)
         source = around.sources(
-            linear(x, project.weight, project.bias + self.position_out.bias), self.position_out.bias
+            ops.linear(x, project.weight, project.bias + self.position_out.bias), self.position_out.bias
         )
         return ops.Edges(source, around.index, geometry=geometry, projection=self.position_out.weight.T)
 
     def _vector_scores(self, x: Tensor, keys: ops.Edges, mask: Tensor | None) -> Tensor:
-        relation = ops.Edges(keys.source, keys.index, -self.query(x), keys.geometry, keys.projection)
+        relation = ops.Edges(
+            keys.source, keys.index, ops.linear(x, -self.query.weight, -self.query.bias), keys.geometry, keys.projection
+        )
         hidden = ops.edge_linear(relation, *self.relation_norm.of_edges(relation, mask), self.weight_in.linear.weight)
-        return self.weight_out(self.weight_in.norm(hidden + self.weight_in.linear.bias, mask).relu_())
+        return self.weight_out(self.weight_in.norm(hidden + self.weight_in.linear.bias, mask, relu=True))
 
     def _scalar_scores(self, x: Tensor, keys: ops.Edges) -> Tensor:
         return keys.materialise() @ self.query(x)[..., None] / math.sqrt(x.shape[1])

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from zoo.ops.clouds import Clouds
 from zoo.ops.edges import Edges
+from zoo.ops.transfers import send
 
 PAIRS_AT_ONCE = 2**22  # about 100 MB of temporaries
 
@@ -79,10 +80,34 @@ class Backend:
     def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         return torch.nn.functional.linear(x, weight, bias)
 
+    def batch_norm(
+        self,
+        x: Tensor,
+        gain: Tensor,
+        bias: Tensor,
+        residual: Tensor | None,
+        running: tuple[Tensor, Tensor],
+        momentum: float | None,
+        eps: float,
+        relu: bool,
+    ) -> Tensor:
+        rows = x.reshape(-1, x.shape[-1])
+        rows = torch.nn.functional.batch_norm(rows, *running, gain, bias, momentum is not None, momentum or 0.0, eps)
+        if residual is not None:
+            rows = rows + residual.reshape(rows.shape)
+        return (rows.relu_() if relu else rows).view(x.shape)
+
+    def neighbour_softmax(self, scores: Tensor) -> Tensor:
+        return scores.softmax(1)
+
     def edge_moments(self, edges: Edges, mask: Tensor | None) -> tuple[Tensor, Tensor]:
-        values = edges.materialise().flatten(0, 1) if mask is None else edges.materialise()[mask]
-        mean = values.mean(0)
-        return mean, (values - mean).square().mean(0)
+        values = edges.materialise().flatten(0, 1)
+        if mask is None:
+            mean = values.mean(0)
+            return mean, (values - mean).square().mean(0)
+        counted, count = mask.reshape(-1, 1), mask.sum()  # indexing by the mask would wait for a device
+        mean = values.where(counted, 0).sum(0) / count
+        return mean, (values - mean).where(counted, 0).square().sum(0) / count
 
     def edge_linear(self, edges: Edges, scale: Tensor, shift: Tensor, weight: Tensor) -> Tensor:
         return torch.addcmul(shift, edges.materialise(), scale).relu_() @ weight.T
@@ -107,7 +132,7 @@ class Backend:
 def _farthest_first(clouds: list[Tensor], count: int) -> Tensor:
     """(B, count) rows within each cloud. Picked rows and padding have a gap of -1, so they come last."""
     pos = torch.nn.utils.rnn.pad_sequence(clouds, batch_first=True).mT.contiguous().mT
-    sizes = torch.tensor([len(cloud) for cloud in clouds], device=pos.device)
+    sizes = send([len(cloud) for cloud in clouds], pos.device)
     gap = torch.where(torch.arange(pos.shape[1], device=pos.device) < sizes[:, None], torch.inf, -1.0).float()
     picks = [torch.zeros_like(sizes)[:, None]]
     for _ in range(count - 1):

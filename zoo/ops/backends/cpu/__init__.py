@@ -1,11 +1,13 @@
 """The `numba` backend."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from zoo.ops.backends import onednn
-from zoo.ops.backends.cpu import edge_functions, fps, knn, volume
+from zoo.ops.backends.cpu import edge_functions, fps, knn, rows, volume
 from zoo.ops.backends.cpu.edge_kernels import BLOCK
 from zoo.ops.backends.cpu.simd import LANES
 from zoo.ops.backends.cpu.tree import build_forest
@@ -46,6 +48,19 @@ class NumbaBackend(Backend):
 
     def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         return onednn.Linear.apply(x, weight, bias) if onednn.suits(x, weight) else super().linear(x, weight, bias)
+
+    def batch_norm(self, x: Tensor, gain: Tensor, bias: Tensor, residual: Tensor | None, *options: Any) -> Tensor:  # type: ignore[override]
+        tensors = (x, gain, bias, x if residual is None else residual, *options[0])
+        fused = (
+            x.numel()
+            and all(one.dtype == torch.float32 for one in tensors)
+            and all(map(Tensor.is_contiguous, options[0]))
+        )
+        return (rows.BatchNorm.apply if fused else super().batch_norm)(x, gain, bias, residual, *options)
+
+    def neighbour_softmax(self, scores: Tensor) -> Tensor:
+        fused = scores.dtype == torch.float32 and scores.numel() and rows.softmax_suits(*scores.shape[1:])
+        return rows.Softmax.apply(scores) if fused else super().neighbour_softmax(scores)
 
     def edge_moments(self, edges: Edges, mask: Tensor | None) -> tuple[Tensor, Tensor]:
         if not _fusable(edges):

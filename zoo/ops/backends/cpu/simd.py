@@ -5,6 +5,7 @@ auto-vectoriser. `+`, `-` and `*` work lane by lane and round as scalars do; `<`
 lane. A scalar operand is broadcast. Offsets count elements of a C-contiguous array, and are not checked.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -221,6 +222,44 @@ def store_totals(e: _Emitter, array: Any, offset: Any, a: Any, b: Any, c: Any, d
 
     e.store(e.fold(merge(merge(a, b, 1), merge(c, d, 1), 2), e.fadd, 4), e.address(array, offset, 4), align=4)
     return e.context.get_dummy_value()
+
+
+def _within_period(e: _Emitter, vector: Any, period: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    slot = cgutils.alloca_once(e.builder, vector.type)
+
+    def emit(lanes: int) -> None:
+        e.store(e.shuffle(e.fold(vector, combine, lanes), [i % lanes for i in range(LANES)]), slot)
+
+    e.by_period(period, emit)
+    return e.load(slot)
+
+
+@_operation(lambda vector, period: vector)
+def tiled_sum(e: _Emitter, vector: Any, period: Any) -> Any:
+    """In each lane, the sum of the lanes that hold the same element of a `load_tiled`."""
+    return _within_period(e, vector, period, e.fadd)
+
+
+@_operation(lambda vector, period: vector)
+def tiled_maximum(e: _Emitter, vector: Any, period: Any) -> Any:
+    return _within_period(e, vector, period, lambda a, b: e.pick(a, b, larger=True))
+
+
+@_operation(lambda vector: vector)
+def exp(e: _Emitter, x: Any) -> Any:
+    """Of float32 values up to 0, to about an ulp. Below -87, where the result would be denormal, it is 0."""
+    name = f"llvm.fmuladd.v{LANES}f32"
+    fused = cgutils.get_or_insert_function(e.module, ir.FunctionType(x.type, [x.type] * 3), name)
+    # Adding 1.5 * 2**23 rounds x / ln 2 to a whole n, and leaves n + 127 in the low bits: the exponent of 2**n.
+    magic = x.type(1.5 * 2**23 + 127)
+    rounded = e.call(fused, [x, x.type(1 / math.log(2)), magic])
+    n = e.fsub(rounded, magic)
+    rest = e.call(fused, [n, x.type(0.693359375 - math.log(2)), e.call(fused, [n, x.type(-0.693359375), x])])
+    series = x.type(1 / math.factorial(7))
+    for power in reversed(range(7)):
+        series = e.call(fused, [series, rest, x.type(1 / math.factorial(power))])
+    scale = e.as_type(e.shl(e.as_type(rounded, _INT), ir.VectorType(_INT, LANES)(23)), ir.FloatType())
+    return e.select(e.below(x, x.type(-87.0)), x.type(0.0), e.fmul(series, scale))
 
 
 @_operation(lambda vector: vector.element)

@@ -1,0 +1,20 @@
+# @package _global_
+# Point Transformer on 30 thinned rooms of S3DIS Area 6, in a schedule short enough for a CPU.
+defaults:
+  - override /model: point_transformer_seg
+  - override /data: s3dis
+
+data:
+  test_rooms: [office_2, office_15, office_21, office_28, office_34]
+  val_rooms: [office_5, office_19, office_24]
+  batch_size: 4
+  preprocess:
+    origin: {at: plan}
+  augment:
+    rotate: {degrees: 0, quarter_turns: true}
+    flip: {}
+    hue_saturation: null
+task: {voxel_size: 0.06, max_points: 6144}
+loss: {label_smoothing: 0.1, class_weights: balanced}
+optimizer: {lr: 6.0e-3}
+trainer: {max_epochs: null, max_steps: 3000, validations: 10}
