@@ -20,6 +20,7 @@ from zoo.ops.backends.cpu.simd import (
     load_tiled,
     maximum,
     nan_lanes,
+    prefetch,
     splat,
     store,
     store_folded,
@@ -44,9 +45,20 @@ def _add(array: np.ndarray, at: int, vector: Any) -> None:
 
 
 @helper
+def _fetch_ahead(rows: np.ndarray, low: int, index: np.ndarray, i: int) -> None:
+    """A later point's neighbours are anywhere in memory. Within a row, the processor fetches ahead by itself."""
+    k, width, later = index.shape[1], rows.shape[1], min(i + 2, len(index) - 1)
+    for j in range(k):
+        at = (item(index, later * k + j) - low) * width
+        prefetch(rows, at)
+        prefetch(rows, at + LANES)
+
+
+@helper
 def _expand(edges: Any, i: int, tile: np.ndarray) -> None:
     source, index, target, geometry, projection = edges
     k, width = index.shape[1], source.shape[1]
+    _fetch_ahead(source, 0, index, i)
     for c in range(0, width, LANES):
         centre = load(target, i * width + c) if target.size else splat(0.0)
         if geometry.size:
@@ -66,6 +78,7 @@ def _contract(edges: Any, grads: Any, i: int, tile: np.ndarray) -> None:
     source, index, _, geometry, projection = edges
     d_source, low, d_target, d_geometry, d_projection = grads
     k, width = index.shape[1], source.shape[1]
+    _fetch_ahead(d_source, low, index, i)
     for c in range(0, width, LANES):
         centre = px = py = pz = splat(0.0)
         for j in range(k):

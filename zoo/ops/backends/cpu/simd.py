@@ -150,6 +150,15 @@ def store(e: _Emitter, array: Any, offset: Any, vector: Any) -> Any:
     return e.context.get_dummy_value()
 
 
+@_operation(lambda array, offset: types.none)
+def prefetch(e: _Emitter, array: Any, offset: Any) -> Any:
+    """Start to bring an element into the cache. Any offset is safe."""
+    pointer = e.bitcast(e.address(array, offset), ir.IntType(8).as_pointer())
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT, _INT, _INT])
+    e.call(cgutils.get_or_insert_function(e.module, kind, "llvm.prefetch.p0"), [pointer, _INT(0), _INT(3), _INT(1)])
+    return e.context.get_dummy_value()
+
+
 @_operation(lambda array, offset: array.dtype)
 def item(e: _Emitter, array: Any, offset: Any) -> Any:
     """One element."""
