@@ -3,7 +3,7 @@
 import platform
 import subprocess
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -42,6 +42,12 @@ def describe_run(config: Config, info: DataInfo, model: nn.Module, processes: in
         "hardware": hardware(device_of(model)) | {"processes": processes},
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
     }
+
+
+def as_trained(config: Config, stored: dict[str, Any]) -> Config:
+    """A scoring's config with the training settings that the run has stored, since those tell two runs apart."""
+    data = config.data | {"augment": stored.get("data", {}).get("augment", {})}
+    return replace(config, data=data, **{key: stored.get(key, {}) for key in ("trainer", "loss", "stages")})
 
 
 def protocol_of(checkpoint: str, scoring: str) -> str:

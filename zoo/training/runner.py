@@ -25,9 +25,10 @@ from zoo.training.config import Config
 from zoo.training.devices import from_first, launch
 from zoo.training.evaluation import score_split, write_previews
 from zoo.training.job import Job, open_dataset, open_split, prepare
+from zoo.training.latency import latency_seconds
 from zoo.training.loop import Loop
 from zoo.training.memory import keep_freed_memory, memory_advice
-from zoo.training.result import describe_run, protocol_of
+from zoo.training.result import as_trained, describe_run, protocol_of
 from zoo.training.stages import stage_config
 from zoo.training.transfer import take_weights
 
@@ -170,7 +171,7 @@ def _evaluate(
         result |= {"step": weights.notes.get("step"), "chosen": weights.notes.get("chosen", {})}
         if (run / RESULT).exists():
             result["time"] = run.read(RESULT)["time"] | result["time"]
-        return _published(fabric, config, task, model, result, folder, split)
+        return _published(fabric, as_trained(config, run.read(CONFIG)), task, model, result, folder, split)
 
 
 def _overridden(config: Config, key: str) -> bool:
@@ -197,6 +198,8 @@ def _published(
 ) -> Result:
     """The whole result, written with its previews where there is a folder."""
     result = result | describe_run(config, task.info, model, fabric.world_size)
+    if shown is not None:
+        result["time"]["latency_seconds"] = from_first(fabric, partial(latency_seconds, task, model, shown))
     if folder is not None:
         from_first(fabric, partial(folder.write, RESULT, result))
         if fabric.is_global_zero and shown is not None:
