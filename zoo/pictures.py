@@ -88,9 +88,9 @@ def _draw_points(axes: Any, panel: Panel) -> None:
         axes.scatter(*(pos @ _VIEW[:, :2]).T, c=colors, s=size, linewidths=0)
 
 
-def save_panels(path: Path, panels: Sequence[Panel]) -> None:
+def save_panels(path: Path, panels: Sequence[Panel], legend: Mapping[str, np.ndarray] | None = None) -> None:
     """Keep panels as an .npz file, for viewers that rotate them."""
-    arrays: dict[str, Any] = {}
+    arrays: dict[str, Any] = {"names": list(legend), "swatches": list(legend.values())} if legend else {}
     for number, panel in enumerate(panels):
         fields = panel.thinned()._asdict()
         arrays |= {f"{number}/{key}": value for key, value in fields.items() if value is not None}
@@ -102,6 +102,12 @@ def load_panels(path: Path) -> list[Panel]:
     panels: dict[str, dict[str, Any]] = {}
     with np.load(path) as arrays:
         for name, value in arrays.items():
-            number, key = name.split("/")
-            panels.setdefault(number, {})[key] = value if value.ndim else value.item()
+            number, _, key = name.partition("/")
+            if key:
+                panels.setdefault(number, {})[key] = value if value.ndim else value.item()
     return [Panel(**fields) for fields in panels.values()]
+
+
+def load_legend(path: Path) -> dict[str, np.ndarray]:
+    with np.load(path) as arrays:
+        return dict(zip(arrays["names"].tolist(), arrays["swatches"], strict=True)) if "names" in arrays else {}

@@ -39,6 +39,6 @@ def write_previews(run: RunFolder, task: Task, model: nn.Module, split: Split, c
             rng = some.rng(number)
             preview = task.preview(model, item.load(rng), rng)
             pictures.draw(run / PREVIEWS / f"{number}.png", [preview.panels], preview.legend)
-            pictures.save_panels(run / PREVIEWS / f"{number}.npz", preview.panels)
+            pictures.save_panels(run / PREVIEWS / f"{number}.npz", preview.panels, preview.legend)
         except Exception as error:
             log.warning("No preview of %s: %s", item.name, error, exc_info=log.isEnabledFor(logging.DEBUG))
