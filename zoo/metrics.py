@@ -1,6 +1,11 @@
 """What each metric is called in the field, which way is better, and in what units tables show it."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zoo.errors import DataError
 
 
 class Metric(NamedTuple):
@@ -35,3 +40,19 @@ METRICS = {
 
 def describe(metrics: dict[str, float]) -> str:
     return ", ".join(f"{METRICS[name].title} {METRICS[name].show(value)}" for name, value in metrics.items())
+
+
+def scores_of_counts(counts: np.ndarray, classes: Sequence[str], iou: bool) -> dict[str, Any]:
+    """OA, mAcc and, if asked, mIoU of (true, predicted) counts. The means cover the classes that occur in the truth."""
+    occurs = counts.sum(1) > 0
+    if not occurs.any():
+        raise DataError("Every label of this split is ignored, so there is nothing to score. Check its label ids.")
+    right, true, claimed = counts.diagonal()[occurs], counts.sum(1)[occurs], counts.sum(0)[occurs]
+    values = ({"miou": right / (true + claimed - right)} if iou else {}) | {"macc": right / true}
+    names = [name for name, scored in zip(classes, occurs, strict=True) if scored]
+    means, oa = {metric: float(each.mean()) for metric, each in values.items()}, float(right.sum() / true.sum())
+    return {
+        "metrics": means | {"oa": oa} if iou else {"oa": oa} | means,
+        "per_class": {metric: dict(zip(names, each.tolist(), strict=True)) for metric, each in values.items()},
+        "details": {"classes_scored": len(names), "classes": list(classes), "confusion": counts.tolist()},
+    }

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zoo.errors import DataError
+from zoo.metrics import scores_of_counts
 from zoo.tasks.base import Scores
 
 
@@ -15,16 +15,4 @@ def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndar
 
 
 def confusion_scores(counts: np.ndarray, classes: Sequence[str], iou: bool) -> Scores:
-    """OA and mAcc, and mIoU if asked. The means cover the classes that occur in the truth."""
-    occurs = counts.sum(1) > 0
-    if not occurs.any():
-        raise DataError("Every label of this split is ignored, so there is nothing to score. Check its label ids.")
-    right, true, claimed = counts.diagonal()[occurs], counts.sum(1)[occurs], counts.sum(0)[occurs]
-    values = ({"miou": right / (true + claimed - right)} if iou else {}) | {"macc": right / true}
-    names = [name for name, scored in zip(classes, occurs, strict=True) if scored]
-    means, oa = {metric: float(each.mean()) for metric, each in values.items()}, float(right.sum() / true.sum())
-    return Scores(
-        means | {"oa": oa} if iou else {"oa": oa} | means,
-        {metric: dict(zip(names, each.tolist(), strict=True)) for metric, each in values.items()},
-        {"classes_scored": len(names), "classes": list(classes), "confusion": counts.tolist()},
-    )
+    return Scores(**scores_of_counts(counts, classes, iou))
