@@ -34,6 +34,7 @@ class Library:
         self.touched, self.weights = torch.cat(touched), torch.cat(weights)
         self.starts = torch.tensor([0, *map(len, touched[:-1])]).cumsum(0).int()
 
+    @ops.use_backend("auto")  # the library is on the host, whichever backend the model has
     def nearest(self, cloud: Tensor) -> tuple[int, float]:
         """The row of the cloud with the least CD-L2 to (M, 3) `cloud`, and that distance."""
         bounds, order = self.lower_bounds(cloud).sort(stable=True)
@@ -52,6 +53,7 @@ class Library:
         back = _weighted_rows(self._field(cloud)[:, None], self.touched, self.starts, self.weights)[:, 0]
         return (there + back - spread) * (1 - ROUNDING) - self.spreads * (1 + ROUNDING)
 
+    @ops.use_backend("auto")
     def _field(self, cloud: Tensor) -> Tensor:
         return ops.knn(cloud, self.nodes, 1).sq_dist[:, 0]
 

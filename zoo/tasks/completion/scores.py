@@ -41,6 +41,7 @@ def against_truth(dense: Tensor, complete: Tensor, padding: Tensor | None = None
     }
 
 
+@ops.use_backend("auto")  # these clouds are on the host
 def against_references(dense: Tensor, scan: Tensor, references: Split) -> dict[str, float]:
     """The scores of a scan without truth. Neither cloud holds padding."""
     fidelity = float(ops.knn(dense, scan, 1).sq_dist.double().mean())
