@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 DEMOS := $(patsubst conf/experiment/%.yaml,%,$(wildcard conf/experiment/demo_*.yaml))
 
-.PHONY: install test lint demo bench torch-cluster
+.PHONY: install test lint demo bench torch-cluster triton test-gpu bench-gpu
 
 install: .venv/installed
 
@@ -29,6 +29,16 @@ demo: install
 bench: install
 	$(PIP) --editable '.[bench]'
 	$(BIN)/python -m benchmarks
+
+triton: install
+	$(PIP) --editable '.[triton]'
+
+test-gpu: triton
+	@$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch finds no CUDA device.')"
+	$(BIN)/pytest -q tests/ops tests/gpu
+
+bench-gpu: triton
+	$(BIN)/python -m benchmarks.gpu
 
 # These two compile against the installed torch, which takes a C++ compiler and about 20 CPU-minutes.
 torch-cluster: install

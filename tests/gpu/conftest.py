@@ -1,5 +1,6 @@
 import os
 from copy import deepcopy
+from pathlib import Path
 
 import pytest
 import torch
@@ -7,6 +8,7 @@ import torch
 import zoo
 from zoo import ops
 
+DEMOS = sorted(path.stem for path in (Path(__file__).parents[2] / "conf/experiment").glob("demo_*.yaml"))
 TRANSFORMER = {
     "width": 48,
     "encoder_depth": 1,
@@ -82,3 +84,12 @@ def prepare_step(request):
         return run
 
     return prepare
+
+
+@pytest.fixture(params=DEMOS)
+def demo(request):
+    """The overrides for a few steps of one task's demo. Training needs the whole install."""
+    pytest.importorskip("hydra")
+    pytest.importorskip("lightning_fabric")
+    data = ["data.train=4", "data.val=2", "data.test=2", "data.batch_size=2"]
+    return [f"experiment={request.param}", *data, "trainer.max_steps=4", "previews=1"]

@@ -205,6 +205,14 @@ def test_bad_positions_raise(backend, value):
             call()
 
 
+@pytest.mark.parametrize("value", [torch.nan, torch.inf, 1e30])
+def test_an_unchecked_position_spoils_only_its_own_chamfer(backend, monkeypatch, value):
+    monkeypatch.setattr("zoo.ops.clouds.may_read", lambda _: False)  # as on a device, inside `without_waiting`
+    a, b = torch.rand(2, 2, 9, 3)
+    a[1, 7, 0] = value
+    assert ops.chamfer(a, b).isfinite().tolist() == [True, False]
+
+
 @pytest.mark.parametrize(
     "ptr", [[0, 5], [0, 11], [1, 10], [0, 7, 3, 10], [0, 4, 4, 10], [0, -2, 10], [10], [], [[0, 10]], [0.0, 10.0]]
 )

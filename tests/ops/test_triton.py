@@ -97,3 +97,10 @@ def test_deterministic_mode_is_refused(triton_backend):
             found.sum().backward()
     finally:
         torch.use_deterministic_algorithms(False)
+
+
+def test_the_gpu_benchmark_runs_on_the_cpu():
+    root = Path(__file__).parents[2]
+    done = subprocess.run([sys.executable, "-m", "benchmarks.gpu", "--smoke"], cwd=root, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert all(name in done.stdout for name in ("zoo (triton)", "cdist", "Point Transformer", "PoinTr"))
