@@ -24,7 +24,8 @@ lint: install
 demo: install
 	@set -e; folder=runs/demo/$$(date +%Y-%m-%d_%H-%M-%S); \
 	$(BIN)/zoo train -m experiment=$$(echo $(DEMOS) | tr ' ' ,) output=$$folder; \
-	$(BIN)/zoo compare $$folder
+	$(BIN)/zoo compare $$folder; \
+	$(BIN)/zoo compare $$folder output=$$folder/report.html
 
 bench: install
 	$(PIP) --editable '.[bench]'

@@ -13,6 +13,7 @@ class Metric(NamedTuple):
     higher_is_better: bool
     scale: float  # from the stored fraction or distance to the units of published tables
     decimals: int
+    part_title: str = ""  # of one class's value, where that differs
 
     def show(self, value: float) -> str:
         return f"{value * self.scale:.{self.decimals}f}"
@@ -23,10 +24,10 @@ class Metric(NamedTuple):
 
 METRICS = {
     "oa": Metric("OA (%)", True, 100, 1),
-    "macc": Metric("mAcc (%)", True, 100, 1),
-    "miou": Metric("mIoU (%)", True, 100, 1),
+    "macc": Metric("mAcc (%)", True, 100, 1, "Accuracy (%)"),
+    "miou": Metric("mIoU (%)", True, 100, 1, "IoU (%)"),
     "instance_miou": Metric("Instance mIoU (%)", True, 100, 1),
-    "class_miou": Metric("Class mIoU (%)", True, 100, 1),
+    "class_miou": Metric("Class mIoU (%)", True, 100, 1, "mIoU (%)"),
     "cd_l1": Metric("CD-L1 (x1000)", False, 1000, 2),
     "cd_l2": Metric("CD-L2 (x1000)", False, 1000, 3),
     "f_score": Metric("F-Score@1%", True, 1, 3),

@@ -29,7 +29,13 @@ COMMANDS = {
     "compare": (
         "compare",
         "Put runs side by side in tables.",
-        "DIR... [split=val] [format=markdown|csv] [output=FILE]",
+        "DIR... [split=val] [format=markdown|csv|latex|html] [output=FILE] [per_class=true] [published=false] "
+        "[picture=FILE.png]",
+    ),
+    "view": (
+        "view",
+        "Look at a cloud, a mesh or a grid, in a window or on a page.",
+        "FILE [output=FILE.html] [up=z] [color=rgb|height|FIELD] [columns=x,y,z,...]",
     ),
 }
 

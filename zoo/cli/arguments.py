@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from zoo.errors import ConfigError
+from zoo.errors import ConfigError, check_choice
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # An editable install also leaves a frozen copy of conf in site-packages.
@@ -25,6 +25,15 @@ def take(arguments: Iterable[str], keys: Collection[str]) -> tuple[dict[str, str
         else:
             rest.append(argument)
     return taken, rest
+
+
+def take_with_paths(arguments: Iterable[str], keys: Collection[str]) -> tuple[dict[str, str], list[Path]]:
+    """As `take`, where the other arguments are paths. One with `=` that doesn't exist is a mistyped option."""
+    taken, rest = take(arguments, keys)
+    for argument in rest:
+        if "=" in argument and key_of(argument).isidentifier() and not Path(argument).exists():
+            check_choice("option", key_of(argument), keys)
+    return taken, [Path(argument).expanduser() for argument in rest]
 
 
 def require(taken: dict[str, str], *keys: str) -> None:

@@ -1,44 +1,109 @@
-"""Finding runs, and reading their results."""
+"""The part of `result.json` that tables use, checked as it is read."""
 
-import os
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError, model_validator
 
 from zoo.errors import DataError
-from zoo.runs.folder import CONFIG, ERROR, PREVIEWS, RESULT, STAGES, RunFolder
+from zoo.metrics import METRICS
+from zoo.runs.folder import RESULT, RunFolder
+
+Values = dict[str, FiniteFloat]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
-class Found(NamedTuple):
-    results: dict[Path, dict[str, Any]]
-    problems: dict[Path, str]  # the runs that have no score, with the reason
+class Data(BaseModel):
+    name: str
+    split: str = ""
+    note: str = ""
 
 
-def find_results(folders: Iterable[Path], split: str) -> Found:
-    """Every run at any depth. `split=val` takes each one's validation scores."""
-    found, seen = Found({}, {}), set()
-    for top in folders:
-        if not top.is_dir():
-            raise DataError(f"{top} is not a folder. Name run folders, or folders that hold them.")
-        for folder, subfolders, names in os.walk(top):
-            subfolders.sort()
-            if (RESULT in names or CONFIG in names) and (real := os.path.realpath(folder)) not in seen:
-                seen.add(real)
-                subfolders[:] = [name for name in subfolders if name not in (STAGES, PREVIEWS)]
-                try:
-                    found.results[Path(folder)] = _result(RunFolder(Path(folder)), names, split)
-                except DataError as error:
-                    found.problems[Path(folder)] = str(error)
-    return found
+class Details(BaseModel):
+    classes: list[str] = Field(default_factory=list)
+    confusion: list[list[NonNegativeInt]] = Field(default_factory=list)
+    classes_scored: int | None = None
+    sample_mean: Values = Field(default_factory=dict)
+    by_difficulty: dict[str, Values] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _is_square(self) -> Self:
+        if self.confusion and {len(self.confusion), *map(len, self.confusion)} != {len(self.classes)}:
+            raise ValueError("the confusion matrix doesn't fit the classes")
+        return self
 
 
-def _result(run: RunFolder, names: list[str], split: str) -> dict[str, Any]:
-    if RESULT not in names:
-        failure = (run / ERROR).read_text("utf-8", "replace").strip() if ERROR in names else ""
-        raise DataError(f"failed: {failure}" if failure else "unfinished, or not yet scored")
-    result = run.read(RESULT)
-    if split == "val":
-        result |= result.get("validation", {})
-    if not result.get("metrics") or (split == "val" and result["split"] != "val"):
-        raise DataError(f"has no {'validation ' * (split == 'val')}score")
+class Times(BaseModel):
+    train_seconds: Amount | None = None
+    latency_seconds: Amount | None = None
+
+
+class Hardware(BaseModel):
+    cpu: str = ""
+    gpu: str = ""
+    threads: int = 1
+    processes: int = 1
+
+    def __str__(self) -> str:
+        one = self.gpu or f"{self.cpu or 'an unnamed processor'} ({self.threads} thread{'s' * (self.threads != 1)})"
+        return one if self.processes == 1 else f"{self.processes} x {one}"
+
+
+class Result(BaseModel):
+    """The scores of one run on one split, or of several folds together."""
+
+    files: list[Path]
+    model: str
+    data: Data
+    split: str
+    protocol: str
+    fingerprint: str
+    samples: NonNegativeInt
+    seed: int
+    config: dict[str, Any]
+    metrics: Values
+    per_class: dict[str, Values] = Field(default_factory=dict)
+    details: Details = Field(default_factory=Details)
+    parameters: NonNegativeInt | None = None
+    time: Times = Field(default_factory=Times)
+    hardware: Hardware = Field(default_factory=Hardware)
+    finished: str = ""
+    previewed_split: str | None = None
+
+    @property
+    def places(self) -> list[Path]:
+        return [place_of(file) for file in self.files]
+
+    @property
+    def folder(self) -> RunFolder | None:
+        """Where its history and previews would be."""
+        return RunFolder(self.files[0].parent) if [file.name for file in self.files] == [RESULT] else None
+
+
+def place_of(file: Path) -> Path:
+    """A run's folder, or the name of a result file that stands alone."""
+    return file.parent if file.name == RESULT else file
+
+
+def read_json(file: Path) -> dict[str, Any]:
+    return RunFolder(file.parent).read(file.name)
+
+
+def checked_result(file: Path, content: dict[str, Any], split: str) -> Result:
+    """With `split=val`, the validation scores; otherwise the last scores that the run took."""
+    content = content | {"files": [file], "previewed_split": content.get("split")}
+    if split == "val" and isinstance(validation := content.get("validation"), dict):
+        content |= validation
+    if content.get("metrics") == {}:
+        raise DataError(f"Not scored. Score it with: zoo eval run={place_of(file)} output=DIR")
+    try:
+        result = Result.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}"
+        raise DataError(f"{file} is damaged ({cause}). Copy it again, or score the run with zoo eval.") from None
+    if split == "val" and result.split != "val":
+        raise DataError("It has no validation score. Leave out split=val to see its test score.")
+    if unknown := result.metrics.keys() - METRICS.keys():
+        raise DataError(f"{file} has the metric {min(unknown)}, which this version doesn't know. Upgrade zoo3d.")
     return result
