@@ -63,6 +63,7 @@ benchmarks:
         source: *postech
         note: the first author's code
         metrics: {miou: 70.0, macc: 76.8, oa: 90.4}
+      - {method: PointNet++ (SSG), source: *yan, note: its own training, metrics: {miou: 53.5, oa: 83.0}}
       - {method: PointNeXt-XL, source: *pointnext, metrics: {miou: 70.5}}
       - {method: Point Transformer + CBL, source: *cbl, metrics: {miou: 71.6}}
       - {method: PointVector-XL, source: *pointnext, quoted: true, metrics: {miou: 72.3}}

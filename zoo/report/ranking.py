@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -65,6 +66,7 @@ class Ranking:
 
     rows: list[Row]
     metrics: list[str]
+    distinction: str = ""  # from other rankings of the same data and split
 
     @property
     def results(self) -> list[Result]:
@@ -81,17 +83,23 @@ class Ranking:
     @property
     def title(self) -> str:
         data = self.first.data
-        return f"{data.name}{f' ({data.split})' if data.split else ''}, {self.first.split} split"
+        return f"{data.name}{f' ({data.split})' if data.split else ''}, {self.first.split} split{self.distinction}"
 
 
 def rank(results: Sequence[Result]) -> list[Ranking]:
     comparable: dict[tuple[str, ...], list[Result]] = defaultdict(list)
     for one in (*results, *six_fold_results(results)):
         comparable[one.data.name, one.data.split, one.split, one.protocol, one.fingerprint].append(one)
-    return [_ranking(comparable[key]) for key in sorted(comparable)]
+    rankings = []
+    for _, group in groupby(sorted(comparable), key=lambda key: key[:3]):
+        keys = list(group)
+        for key in keys:
+            differing = [key[part] for part in (3, 4) if any(other[part] != key[part] for other in keys)]
+            rankings.append(_ranking(comparable[key], f" [{'; '.join(differing)}]" if differing else ""))
+    return rankings
 
 
-def _ranking(results: Sequence[Result]) -> Ranking:
+def _ranking(results: Sequence[Result], distinction: str) -> Ranking:
     configs: dict[tuple[object, ...], list[Result]] = defaultdict(list)
     for result in results:
         configs[result.model, result.parameters, identity(result.config)].append(result)
@@ -102,7 +110,7 @@ def _ranking(results: Sequence[Result]) -> Ranking:
     rows.sort(key=lambda row: sign * score.mean if (score := row.score(metrics[0])) else math.inf)
     for number, row in enumerate(rows, 1):
         row.rank = number
-    return Ranking(rows, metrics)
+    return Ranking(rows, metrics, distinction)
 
 
 def _sets_of_seeds(results: Sequence[Result]) -> list[list[Result]]:

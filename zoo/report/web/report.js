@@ -37,7 +37,7 @@ function drawCurves(plot, lines) {
     hovertemplate: `step %{x}: %{y:.4g}, seed ${line.seed}`,
   }));
   const legend = { orientation: "h", y: -0.2, yanchor: "top", tracegroupgap: 0 };
-  const layout = { xaxis: { title: { text: "Step" } }, margin: { l: 45, r: 10, t: 10, b: 45 }, showlegend: true, legend, font: FONT };
+  const layout = { xaxis: { title: { text: "Step", standoff: 4 } }, margin: { l: 45, r: 10, t: 10, b: 45 }, showlegend: true, legend, font: FONT };
   Plotly.newPlot(plot, traces, layout, PLOT_CONFIG);
 }
 
@@ -58,12 +58,12 @@ function drawConfusion(plot, { classes, counts }) {
     hovertemplate: "%{text} (%{z:.1f}%)<extra></extra>",
     hoverongaps: false,
   };
-  const axis = (text) => ({
-    title: { text }, tickvals: names.map((_, index) => index), ticktext: names,
+  const axis = {
+    tickvals: names.map((_, index) => index), ticktext: names,
     automargin: true, constrain: "domain", showgrid: false, zeroline: false,
-  });
-  const yaxis = { ...axis("Truth"), autorange: "reversed", scaleanchor: "x" };
-  const layout = { xaxis: { ...axis("Prediction"), tickangle: -60 }, yaxis, margin: { l: 10, r: 10, t: 10, b: 10 }, font: FONT };
+  };
+  const yaxis = { ...axis, autorange: "reversed", scaleanchor: "x" };
+  const layout = { xaxis: { ...axis, tickangle: -60 }, yaxis, margin: { l: 10, r: 10, t: 10, b: 10 }, font: FONT };
   Plotly.react(plot, [trace], layout, PLOT_CONFIG);
 }
 

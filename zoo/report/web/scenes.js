@@ -21,7 +21,7 @@ function traceOf(shape, pixels) {
   }
   const [red, green, blue] = columns(unpack(shape.colors, Uint8Array));
   const color = red.map((_, row) => `rgb(${red[row]},${green[row]},${blue[row]})`);
-  const size = Math.min(4, Math.max(1, pixels / 2 / Math.sqrt(x.length)));
+  const size = Math.min(2.5, Math.max(1, pixels / 3.5 / Math.sqrt(x.length)));
   return { type: "scatter3d", mode: "markers", x, y, z, marker: { color, size } };
 }
 
@@ -67,7 +67,7 @@ function showScenes(holder, scenes, axes) {
   const frame = frameOf([...plots.values()].flat(), axes);
   for (const [plot, traces] of plots) {
     const distance = axes ? 1.25 : 1;
-    const camera = { eye: { x: 1.05 * distance, y: -1.7 * distance, z: 1.05 * distance } };
+    const camera = { eye: { x: 1.05 * distance, y: -1.7 * distance, z: 1.05 * distance }, center: { x: 0, y: 0, z: -0.15 } };
     const layout = { scene: { ...structuredClone(frame), camera }, margin: { l: 0, r: 0, t: 0, b: 0 }, showlegend: false, font: FONT };
     Plotly.newPlot(plot, traces, layout, PLOT_CONFIG);
     plot.on("plotly_relayout", (change) => {
