@@ -10,12 +10,12 @@ PREAMBLE = r"""\documentclass{article}
 \usepackage[a4paper,landscape,margin=15mm]{geometry}
 \usepackage[T1]{fontenc}
 \IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
-\usepackage{array,booktabs,longtable}
+\usepackage{array,booktabs}
 \setlength{\parindent}{0pt}
-\setlength{\LTleft}{0pt}
 \pagestyle{empty}"""
 SCORES_ACROSS, SCORES_ACROSS_WITH_SPREADS = 11, 9
-TEXT_CM = 7.5  # what the free text of a row shares
+TEXT_CM = 7.5  # what the wrapped text of a row shares
+SHORT_TEXT, LETTERS_IN_A_CM, LINES_DOWN = 16, 4.5, 36
 
 _NAMED = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "`": "textasciigrave", "±": "textpm"}
 _SPECIAL = re.compile(r"""[\\~^`±]|[&%$#_{}]|[\[\]*]|([-,'<>])(?=\1)""")
@@ -71,27 +71,48 @@ def _cell(cell: Cell, wraps: bool) -> str:
 
 
 def _table(table: Table) -> Iterator[str]:
+    """As one plain tabular for each page. A longtable would need a second pass, and fails in two columns."""
     columns = [column for column in table.columns if column != RUNS]
-    wraps = [column.kind == "text" and not column.is_setting for column in columns]
-    paragraph = rf">{{\raggedright\arraybackslash}}p{{{TEXT_CM / max(1, sum(wraps)):.1f}cm}}"
-    layout = "".join(
-        paragraph if wrap else "lr"[column.is_numeric] for column, wrap in zip(columns, wraps, strict=True)
-    )
-    yield rf"\subsection*{{{_escaped(table.title)}}}"
-    yield _escaped(" ".join(table.notes))
-    yield rf"\begin{{longtable}}{{{layout}}}"
-    yield from (r"\toprule", _row(_escaped(column.title) for column in columns), r"\midrule", r"\endhead")
+    wraps = [
+        column.kind == "text" and any(len(line.cells[i].text) > SHORT_TEXT for line in table.measured)
+        for i, column in enumerate(columns)
+    ]
+    width = TEXT_CM / max(1, sum(wraps))
+    paragraph = rf">{{\raggedright\arraybackslash}}p{{{width:.1f}cm}}"
+    layout = "".join(paragraph if wrap else "lr"[c.is_numeric] for c, wrap in zip(columns, wraps, strict=True))
+    pages: list[list[str]] = [[]]
+    room = LINES_DOWN
     for line in table.measured:
-        yield _row(map(_cell, line.cells, wraps))
+        longest = max((len(cell.text) for cell, wrap in zip(line.cells, wraps, strict=False) if wrap), default=0)
+        height = 1 + int(longest / (width * LETTERS_IN_A_CM))
+        if height > room and pages[-1]:
+            pages.append([])
+            room = LINES_DOWN
+        pages[-1].append(_row(map(_cell, line.cells, wraps)))
+        room -= height
+    credits = list(dict.fromkeys(line.origin.credit for line in table.published if isinstance(line.origin, Figures)))
     if table.published:
-        yield from (r"\midrule", _row([rf"\multicolumn{{{len(columns)}}}{{l}}{{\emph{{{PUBLISHED}}}}}"]))
-    credits: dict[str, int] = {}
+        if len(table.published) + 4 > room:
+            pages.append([])
+        pages[-1] += [r"\midrule"] * bool(pages[-1]) + list(_published(table, len(columns), credits))
+    for rows in pages:
+        yield r"\begin{minipage}{\linewidth}\raggedright"
+        if rows is pages[0]:
+            yield from (
+                rf"\subsection*{{{_escaped(table.title)}}}",
+                _escaped(" ".join(table.notes)) + r"\par\smallskip",
+            )
+        yield from (rf"\begin{{tabular}}{{{layout}}}", r"\toprule", _row(_escaped(c.title) for c in columns))
+        yield from (r"\midrule", *rows, r"\bottomrule", r"\end{tabular}\par\smallskip")
+        if rows is pages[-1] and credits:
+            listed = " ".join(rf"\textsuperscript{{{n}}}{_escaped(credit)}." for n, credit in enumerate(credits, 1))
+            yield rf"{{\footnotesize {listed}\par}}"
+        yield from (r"\end{minipage}\par\bigskip", "")
+
+
+def _published(table: Table, across: int, credits: list[str]) -> Iterator[str]:
+    yield _row([rf"\multicolumn{{{across}}}{{l}}{{\emph{{{PUBLISHED}}}}}"])
     for cells, figures in table.published:
         assert isinstance(figures, Figures)
-        number = credits.setdefault(figures.credit, len(credits) + 1)
-        yield _row(["", rf"{_escaped(figures.method)}\textsuperscript{{{number}}}", *(c.text for c in cells[2:])])
-    yield from (r"\bottomrule", r"\end{longtable}")
-    if credits:
-        listed = " ".join(rf"\textsuperscript{{{number}}}{_escaped(credit)}." for credit, number in credits.items())
-        yield rf"{{\footnotesize {listed}\par}}"
-    yield ""
+        method = rf"{_escaped(figures.method)}\textsuperscript{{{credits.index(figures.credit) + 1}}}"
+        yield _row(["", method, *(cell.text for cell in cells[2:])])
