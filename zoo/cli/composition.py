@@ -1,6 +1,7 @@
 """From Hydra's overrides to a checked config."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from zoo.cli.arguments import CONF, key_of
 from zoo.errors import ConfigError, suggest
+from zoo.runs.folder import RUN, SIZES, RunFolder
 
 GROUPS = ("model", "data", "loss", "optimizer", "scheduler", "trainer", "logger")
 LENGTHS = ("max_epochs", "max_steps")
@@ -56,6 +58,8 @@ def short_errors() -> Iterator[None]:
         group, _, name = (error.missing_cfg_file or "").rpartition("/")
         raise ConfigError(f"{group or 'config'}={name} doesn't exist. {suggest(name, error.options or ())}") from None
     except (HydraException, OmegaConfBaseException) as error:
+        if ambiguous := re.match(r"Ambiguous value for argument '\+*(.*)'", str(error)):
+            raise ConfigError(f"{ambiguous[1]} has commas. Add -m for a multirun, or write a list as [a,b].") from None
         lines = [line.strip() for line in f"{error}\n{error.__cause__ or ''}".splitlines()]
         told = [line for line in lines if line and not line.startswith(("See https", "full_key", "object_type"))]
         raise ConfigError(
@@ -64,7 +68,7 @@ def short_errors() -> Iterator[None]:
 
 
 def plain(composed: DictConfig, overrides: Sequence[str], experiment: str | None) -> dict[str, Any]:
-    """A composed config as plain data, after two rules that Hydra doesn't have. Hydra must be initialised."""
+    """A composed config as plain data, after the rules that Hydra doesn't have. Hydra must be initialised."""
     keys = [key_of(override) for override in overrides]
     if experiment is not None and (swapped := [group for group in GROUPS if group in keys]):
         # An experiment's values suit its own choice in each group: its momentum is no use to optimizer=adamw.
@@ -76,10 +80,23 @@ def plain(composed: DictConfig, overrides: Sequence[str], experiment: str | None
                 composed[group] = compose("config", alone)[group]
     raw: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=False)
     replace_length(raw, keys)
+    if raw.get("init"):
+        _follow_init(raw, keys)
     for node in (raw.get("data"), raw.get("model")):
         for key in [key for key, value in node.items() if value == "???"] if isinstance(node, dict) else ():
             del node[key]
     return raw | {"experiment": experiment, "overrides": [override.removeprefix("++") for override in overrides]}
+
+
+def _follow_init(raw: dict[str, Any], keys: Sequence[str]) -> None:
+    """Fine-tuning takes the model from the run, and needs none of the recipe's pretraining. Typed settings stay."""
+    if "model" not in keys:
+        stored = RunFolder.open(str(raw["init"])).read(RUN).get("model", {})
+        typed = {name: value for name, value in (raw.get("model") or {}).items() if f"model.{name}" in keys}
+        raw["model"] = {name: value for name, value in stored.items() if name not in SIZES} | typed
+    for node in ("stages", "transfer"):
+        if not any(key.partition(".")[0] == node for key in keys):
+            raw[node] = {}
 
 
 def replace_length(raw: dict[str, Any], keys: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -92,6 +92,10 @@ class Split:
     def rng(self, index: int) -> Rng:
         """The randomness of a sample under evaluation, which depends on its name alone."""
         return rng_for(self.items[index].name)
+
+    def samples(self) -> Iterator[Sample]:
+        """Each sample as evaluation loads it."""
+        return (item.load(self.rng(index)) for index, item in enumerate(self.items))
 
     def map(self, function: Callable[[Sample, Rng], Sample], tag: str = "") -> "Split":
         """Apply `function` at each load. `tag` is added to the names and digests, to tell variants apart."""

@@ -95,8 +95,8 @@ class ScanFolder(OwnFolder):
         self.folder = self.scan(io.POINT_SUFFIXES)
         names = {int(id_): name for id_, name in (self.classes or {}).items()}
         if not names:  # from every split, or a class that only the test scans have would go unscored
-            scans = [item for split in self.folder.splits for item in self._scans(split).items]
-            names = {id_: str(id_) for scan in scans for id_ in scan.load(rng_for(""))["ids"].tolist() if id_ >= 0}
+            scans = (scan for split in self.folder.splits for scan in self._scans(split).samples())
+            names = {id_: str(id_) for scan in scans for id_ in scan["ids"].tolist() if id_ >= 0}
         ids = sorted(set(names) - set(self.ignore))
         if not 1 <= len(ids) <= MAX_CLASSES or len({names[id_] for id_ in ids}) < len(ids):
             raise DataError(

@@ -2,17 +2,20 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from zoo import io
-from zoo.datasets.base import DataInfo, Dataset, Sample, Split, register_dataset
+from zoo.bounds import Fraction, Whole
+from zoo.datasets.base import SPLITS, DataInfo, Dataset, Sample, Split, register_dataset
 from zoo.datasets.cache import Source, cached
-from zoo.datasets.folders import locate
+from zoo.datasets.folders import hold_out, locate
 from zoo.datasets.hdf5 import read_hdf5
 from zoo.errors import DataError
+from zoo.progress import log
 
 # Each category's synset and number of parts.
 CATEGORIES = {
@@ -39,43 +42,86 @@ class ShapeNetPart(Dataset):
     Attributes:
         root: The folder, in any of the three layouts.
         normals: Whether to use normals. By default they are used in the layout that has them.
+        val_fraction, split_seed: For a copy without validation shapes, the share of the training ones that serves.
     """
 
     root: str = "data/shapenetpart"
     normals: bool | None = None
+    val_fraction: Fraction = 0.1
+    split_seed: Whole = 0
 
     def __post_init__(self) -> None:
-        normals = self.normals
-        if normals is None:
-            normals = self._locate()[1] == TEXT
-        features = ("normal",) if normals else ()
+        normals, note = self.normals, ""
+        if normals is None or Path(self.root).expanduser().exists():  # importing weights needs no files
+            layout = self._place[1]
+            if normals and layout != TEXT:
+                raise DataError(f"The files in {self.root} have no normals. Set data.normals=false.")
+            normals, note = layout == TEXT and normals is not False, self._note()
+        features, categories = ("normal",) if normals else (), list(CATEGORIES)
         self.info = DataInfo(
-            "ShapeNetPart", "part_segmentation", CLASSES, features, list(CATEGORIES), PARTS, up="y", split="official"
+            "ShapeNetPart",
+            "part_segmentation",
+            CLASSES,
+            features,
+            categories,
+            PARTS,
+            up="y",
+            split="official",
+            note=note,
         )
 
-    def _locate(self) -> tuple[Path, str]:
+    @cached_property
+    def _place(self) -> tuple[Path, str]:
         return locate(self.root, "ShapeNetPart", (PAIRS, TEXT, HDF5), REMEDY)
 
     def split(self, name: str) -> Split:
-        folder, layout = self._locate()
-        if self.info.features and layout != TEXT:
-            raise DataError(f"The files in {folder} have no normals. Use the _normal layout, or data.normals=false.")
-        if layout == HDF5:
-            return Split.of(shape for path in sorted(folder.glob(f"*{name}*.h5")) for shape in _read_h5(path))
-        listing = folder / "train_test_split" / f"shuffled_{name}_file_list.json"
-        try:
-            entries = [entry.split("/")[-2:] for entry in json.loads(listing.read_bytes())]
-            labels = [SYNSETS.index(synset) for synset, _ in entries]
-        except (OSError, ValueError, AttributeError, TypeError) as error:
-            raise DataError(
-                f"{listing} is not a list of shape_data/<synset>/<id> ({error}). Unpack it again."
-            ) from None
+        if name == "test" or (self._files("val") if self._place[1] == HDF5 else self._listed["val"]):
+            return self._official(name)
+        items = self._official("train").items
+        return Split(hold_out(items, self.val_fraction, self.split_seed, lambda item: item.name)[name == "val"])
+
+    def _official(self, name: str) -> Split:
+        if self._place[1] == HDF5:
+            return Split.of(shape for path in self._files(name) for shape in _read_h5(path))
+        return cached(f"Reading {name} shapes", self._listed[name], _shape)
+
+    def _files(self, split: str) -> list[Path]:
+        return sorted(self._place[0].glob(f"*{split}*.h5"))
+
+    def _note(self) -> str:
+        if self._place[1] == HDF5:
+            count, seen = sum(len(read_hdf5(path, ["label"])["label"]) for path in self._files("test")), 0
+        else:
+            tested = {source.name for source in self._listed["test"]}
+            count, seen = len(tested), len(tested & {source.name for source in self._listed["train"]})
+        notes = [f"A subset: {count:,} of the 2,874 test shapes."] * (count != 2874)
+        return " ".join(notes + [f"Its lists put {seen:,} test shapes in training too."] * (seen > 0))
+
+    @cached_property
+    def _listed(self) -> dict[str, list[Source]]:
+        """The shapes of each split that this copy has. People pass around copies of a few categories."""
+        (folder, layout), found = self._place, {}
         names = ["{}.txt"] if layout == TEXT else ["points/{}.pts", "points_label/{}.seg"]
-        sources = [
-            Source(f"{synset}/{shape}", [folder / synset / file.format(shape) for file in names], label)
-            for (synset, shape), label in zip(entries, labels, strict=True)
-        ]
-        return cached(f"Reading {name} shapes", sources, _shape)
+        for split in SPLITS:
+            listing = folder / "train_test_split" / f"shuffled_{split}_file_list.json"
+            try:
+                entries = json.loads(listing.read_bytes()) if listing.exists() else []
+                sources = [
+                    Source(
+                        f"{synset}/{shape}", [folder / synset / n.format(shape) for n in names], SYNSETS.index(synset)
+                    )
+                    for synset, shape in dict.fromkeys(tuple(entry.split("/")[-2:]) for entry in entries)
+                ]
+            except (OSError, ValueError, AttributeError, TypeError) as error:
+                raise DataError(
+                    f"{listing} is no list of shape_data/<synset>/<id> ({error}). Unpack it again."
+                ) from None
+            found[split] = [source for source in sources if source.paths[0].exists()]
+            if absent := len(sources) - len(found[split]):
+                log.warning("%s lists %d shapes that aren't there. They are left out.", listing, absent)
+        if not any(found.values()):
+            raise DataError(f"{folder}/train_test_split lists none of the shapes that are there. {REMEDY}")
+        return found
 
 
 def _shape(source: Source) -> Sample:

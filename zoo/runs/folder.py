@@ -17,6 +17,7 @@ FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "weights"
 CONFIG, RUN, RESULT, HISTORY = "config.yaml", "run.json", "result.json", "history.jsonl"
 RESUME, ERROR, PREVIEWS, STAGES = "resume.pt", "error.txt", "previews", "stages"
+SIZES = ("num_classes", "num_categories", "in_features")  # the model's arguments that come from the data
 
 
 def shipped_names() -> list[str]:

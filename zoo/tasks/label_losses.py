@@ -35,8 +35,8 @@ class CrossEntropy(nn.Module):
         self.label_smoothing, weight = label_smoothing, None
         if class_weights == "balanced":
             counts = np.zeros(len(info.classes))
-            for index, item in enumerate(train.items):
-                labels = np.ravel(item.load(train.rng(index))["y"])
+            for sample in train.samples():
+                labels = np.ravel(sample["y"])
                 counts += np.bincount(labels[labels >= 0], minlength=len(counts))
             weight = torch.tensor(np.where(counts > 0, counts.clip(1) ** -0.5, 0), dtype=torch.float32)
         elif class_weights is not None:

@@ -21,13 +21,27 @@ from zoo.tasks.base import Batch, Plan, Task, device_of, to_device
 
 @dataclass(frozen=True)
 class PointTask(Task):
-    """Models take packed clouds: `(pos, features, ptr)`."""
+    """Models take packed clouds: `(pos, features, ptr)`.
+
+    Attributes:
+        field_moments: The means and the standard deviations that standardise named fields, such as a 16-bit intensity,
+            which would otherwise drown the positions. Training measures them.
+    """
+
+    field_moments: Sequence[Sequence[float]] | None = None
 
     default_loss = "cross_entropy"
     input_suffixes = SHAPE_SUFFIXES
 
     def model_sizes(self) -> dict[str, int]:
         return {"num_classes": len(self.info.classes), "in_features": self.info.channels}
+
+    def fitted(self, model: nn.Module, train: Split) -> Self:
+        if not self.info.fields or self.field_moments is not None:
+            return self
+        each = (sample["fields"] for sample in train.thinned(256).samples())
+        values = np.concatenate([fields[:: len(fields) // 4096 + 1].astype(np.float64) for fields in each])
+        return replace(self, field_moments=[values.mean(0).tolist(), [s or 1.0 for s in values.std(0).tolist()]])
 
     def for_data(self, info: DataInfo, split: Split) -> tuple[Self, Split]:
         own = self.info
@@ -49,7 +63,8 @@ class PointTask(Task):
             return torch.from_numpy(np.concatenate(arrays, dtype=kind, casting="unsafe"))
 
         keys = dict.fromkeys("fields" if name in self.info.fields else name for name in self.info.features)
-        features = [joined(key, np.float32) / (255 if key == "color" else 1) for key in keys]
+        moments = {"color": (0.0, 255.0), "normal": (0.0, 1.0), "fields": self.field_moments or (0.0, 1.0)}
+        features = [(joined(k, np.float32) - torch.tensor(moments[k][0])) / torch.tensor(moments[k][1]) for k in keys]
         batch: Batch = {key: joined(key, np.int64) for key in ("y", "category") if key in samples[0]}
         batch["pos"], batch["features"] = joined("pos", np.float32), torch.cat(features, 1) if features else None
         batch["ptr"] = torch.tensor([0, *(len(sample["pos"]) for sample in samples)]).cumsum(0)

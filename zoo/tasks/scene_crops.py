@@ -65,6 +65,8 @@ def covering_balls(pos: np.ndarray, count: int, rng: Rng) -> Iterator[tuple[np.n
         while len(centres := centres[~covered[centres]]):
             centre = centres[0]
             rows = ball(pos, centre, count) if tree is None else np.sort(np.ravel(tree.query(pos[centre], count)[1]))
+            if centre not in rows:  # among more duplicates than a ball holds
+                rows[0] = centre
             fresh = len(rows) - int(covered[rows].sum())
             covered[rows] = True
             yield rows, fresh

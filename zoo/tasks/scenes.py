@@ -57,9 +57,8 @@ class SemanticSegmentation(PointTask):
         return f"whole scenes, {'one pass' if self.passes == 'one' else 'multi-pass'}"
 
     def fitted(self, model: nn.Module, train: Split) -> Self:
-        some = train.thinned(32)
-        widths = [_width(item.load(some.rng(index))["pos"]) for index, item in enumerate(some.items)]
-        return replace(self, extent=(min(widths), max(widths)))
+        widths = [_width(scene["pos"]) for scene in train.thinned(32).samples()]
+        return replace(super().fitted(model, train), extent=(min(widths), max(widths)))
 
     def training_sample(self, sample: Sample, augment: Pipeline, rng: Rng) -> Sample:
         sample = augment(sample, rng)

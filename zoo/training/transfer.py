@@ -21,7 +21,9 @@ def take_weights(job: Job, stages: Mapping[str, Path]) -> list[str]:
     """Load what the config asks for into the job's model, and return the names of the tensors taken."""
     taken: dict[str, Tensor] = {}
     if job.config.init is not None:
-        taken |= _for_fine_tuning(job, job.config.init)
+        taken, replaced = for_fine_tuning(job, job.config.init)
+        for meaning, layers in replaced.items():
+            log.info("The %s differ from those of %s: replaced %s.", meaning, job.config.init, ", ".join(layers))
     for key, node in job.config.transfer.items():
         wanted = Transfer(**node)
         found = _under(_open(stages.get(wanted.run, wanted.run))[1], wanted.source)
@@ -44,20 +46,20 @@ def _under(tensors: Mapping[str, Tensor], module: str) -> dict[str, Tensor]:
     return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
 
 
-def _for_fine_tuning(job: Job, run: str) -> dict[str, Tensor]:
+def for_fine_tuning(job: Job, run: str) -> tuple[dict[str, Tensor], dict[str, list[str]]]:
+    """The run's tensors that suit the job's data, and the layers that don't, by what differs."""
     before, found = _open(run)
-    now, own = job.blueprint, job.model.state_dict()
+    now, own, replaced = job.blueprint, job.model.state_dict(), {}
     if before.model["name"] != now.model["name"]:
         raise ConfigError(f"init={run} holds {before.model['name']}, not {now.model['name']}. Choose that model.")
     for size, meaning in MEANINGS.items():
         if size in now.model and list(getattr(before.task.info, meaning)) != list(getattr(now.task.info, meaning)):
-            layers = _layers_sized_by(size, now, job.model)
-            log.info("The %s differ from those of %s: replaced %s.", meaning, run, ", ".join(sorted(layers)))
+            replaced[meaning] = layers = sorted(_layers_sized_by(size, now, job.model))
             found, own = ({k: v for k, v in t.items() if k.rpartition(".")[0] not in layers} for t in (found, own))
     differing = [f"model.{key}={value}" for key, value in before.model.items() if now.model.get(key) != value]
     settings = " ".join(one for one in differing if one.removeprefix("model.").partition("=")[0] not in MEANINGS)
     _check_fit(found, own, f"init={run}", f"Give the model that run's settings: {settings}")
-    return found
+    return found, replaced
 
 
 def _layers_sized_by(size: str, blueprint: Blueprint, model: nn.Module) -> set[str]:
