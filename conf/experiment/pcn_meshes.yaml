@@ -3,3 +3,5 @@
 defaults:
   - pointr_meshes
   - override /model: pcn_small
+
+trainer: {max_steps: 5000} # about the processor time of pointr_meshes

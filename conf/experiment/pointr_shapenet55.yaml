@@ -13,4 +13,4 @@ scheduler: {gamma: 0.76, every: 0.105, floor: 0.02} # every 21 epochs
 trainer:
   max_epochs: 200
   clip_norm: 10
-  norm_momentum: {start: 0.9, half_life: 0.105, floor: 0.01}
+  norm_momentum: [0.9, 0.105, 0.01]

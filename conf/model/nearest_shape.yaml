@@ -1,2 +1,1 @@
 name: nearest_shape
-views: 8

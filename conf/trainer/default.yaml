@@ -2,6 +2,7 @@ max_epochs: 100 # overriding either length replaces both
 max_steps: null
 accumulate: 1 # cut each batch into so many forward passes, to save memory
 clip_norm: null # the largest gradient norm
+norm_momentum: null # [start, half-life as a fraction of the run, floor] for every batch norm
 precision: 32-true # or bf16-mixed, or 16-mixed on a GPU; geometry and scoring stay in float32
 accelerator: auto # cuda where there is one, otherwise cpu
 devices: 1 # on each node

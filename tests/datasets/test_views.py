@@ -9,8 +9,8 @@ from scipy.io import savemat
 
 from zoo import io
 from zoo.datasets import DATASETS
+from zoo.datasets.multiview import every_view
 from zoo.datasets.rays import Camera, Scene
-from zoo.datasets.views import every_view
 from zoo.errors import DataError
 
 

@@ -11,9 +11,9 @@ import zoo
 from zoo import io
 from zoo.cli import main
 from zoo.datasets import DATASETS, DataInfo
+from zoo.datasets.multiview import every_view
 from zoo.datasets.transforms import Pipeline
 from zoo.datasets.transforms.images import flattened
-from zoo.datasets.views import every_view
 from zoo.errors import ConfigError, DataError
 from zoo.models.convolutions import Reconstruction
 from zoo.tasks import TASKS

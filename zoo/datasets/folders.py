@@ -142,3 +142,18 @@ def _listed(top: Path, paths: Sequence[Path], lists: dict[Path, str]) -> dict[Pa
                 if placed.setdefault(path, split) != split:
                     raise DataError(f"{listing} lists {entry}, which is also in {placed[path]}. Keep it in one split.")
     return placed
+
+
+def companions(folder: Folder, top: Path, suffixes: Collection[str], noun: str, remedy: str) -> dict[str, list[Path]]:
+    """The files under `top` that go with each of a folder's shapes: `chair.*`, `chair_*` and `chair/*` with `chair`."""
+    found: dict[str, list[Path]] = {source.name: [] for sources in folder.splits.values() for source in sources}
+    strays: list[Path] = []
+    for path in find_files(top, suffixes):
+        name = path.relative_to(top).with_suffix("").as_posix()
+        starts = [name[: match.start()] for match in re.finditer(r"[/_. -]|$", name)]
+        next((found[start] for start in reversed(starts) if start in found), strays).append(path)
+    if not any(found.values()):
+        raise DataError(f"{top} holds no {noun} of a shape in data.root, such as {min(found)}. {remedy}")
+    if strays:
+        log.warning("Left out %d %ss that are named after no shape, such as %s.", len(strays), noun, strays[0])
+    return found

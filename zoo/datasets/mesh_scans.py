@@ -11,9 +11,10 @@ from zoo.datasets import furniture
 from zoo.datasets.base import DataInfo, Sample, Split, register_dataset, rng_for
 from zoo.datasets.builtin import NOTE, Generated, furniture_mesh
 from zoo.datasets.cache import Source, cached
+from zoo.datasets.multiview import by_view
 from zoo.datasets.own import OwnFolder
 from zoo.datasets.rays import Scene
-from zoo.datasets.scans import by_view, pack_scans, pick_scan
+from zoo.datasets.scans import pack_scans, pick_scan
 from zoo.datasets.transforms.geometry import SamplePoints
 from zoo.datasets.transforms.scans import box_of
 from zoo.errors import DataError

@@ -12,7 +12,8 @@ from zoo.bounds import Count
 from zoo.datasets.base import SPLITS, DataInfo, Dataset, Sample, Split, register_dataset, rng_for
 from zoo.datasets.cache import Source, cached
 from zoo.datasets.folders import locate
-from zoo.datasets.scans import by_view, exactly, pack_scans, pick_scan, read_positions
+from zoo.datasets.multiview import by_view
+from zoo.datasets.scans import exactly, pack_scans, pick_scan, read_positions
 from zoo.errors import DataError
 
 TEST_SHAPES = 1200

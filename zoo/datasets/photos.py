@@ -1,8 +1,6 @@
 """A user's own pictures of shapes that they have as meshes or grids."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,12 +11,11 @@ from zoo import io
 from zoo.bounds import Count
 from zoo.datasets.base import DataInfo, Sample, Split, register_dataset
 from zoo.datasets.cache import Source, cached
-from zoo.datasets.folders import find_files
+from zoo.datasets.folders import companions
 from zoo.datasets.own import OwnFolder
 from zoo.datasets.transforms.images import masked
 from zoo.datasets.views import GRID, pack_views, with_views
 from zoo.errors import DataError
-from zoo.progress import log
 
 CACHED_SIDE = 512
 _MASK = re.compile(r"[._-]mask$", re.IGNORECASE)
@@ -42,18 +39,9 @@ class Photos(OwnFolder):
 
     def __post_init__(self) -> None:
         self.folder = self.scan(io.MESH_SUFFIXES | io.VOXEL_SUFFIXES)
-        shapes = {source.name for sources in self.folder.splits.values() for source in sources}
         top = Path(self.images or self.root).expanduser()
-        self.pictures: dict[str | None, list[Path]] = defaultdict(list)
-        for path in find_files(top, io.IMAGE_SUFFIXES):
-            self.pictures[_owner(path.relative_to(top).with_suffix("").as_posix(), shapes)].append(path)
-        if not self.pictures.keys() & shapes:
-            raise DataError(
-                f"{top} holds no picture of a shape in data.root={self.root}, such as {min(shapes)}.png. "
-                "Set data.images to the pictures' folder, or render the meshes with data=mesh_views."
-            )
-        if strays := self.pictures.get(None):
-            log.warning("Left out %d pictures that are named after no shape, such as %s.", len(strays), strays[0])
+        remedy = "Set data.images to the pictures' folder, or render the meshes with data=mesh_views."
+        self.pictures = companions(self.folder, top, io.IMAGE_SUFFIXES, "picture", remedy)
         self.info = DataInfo(
             self.title, "reconstruction", categories=self.folder.classes, up=self.up, split=self.folder.division
         )
@@ -62,12 +50,6 @@ class Photos(OwnFolder):
         sources = [s._replace(paths=[*s.paths, *self.pictures[s.name]]) for s in self.folder.splits[name]]
         packed = cached(f"Reading {name} pictures", sources, _read, shard=16, skip_bad=True)
         return with_views(packed, name, self.scored_views)
-
-
-def _owner(picture: str, shapes: Collection[str]) -> str | None:
-    """The longest shape name that the picture's name starts with, up to a separator."""
-    ends = [match.start() for match in re.finditer(r"[/_. -]|$", picture)]
-    return next((picture[:end] for end in reversed(ends) if picture[:end] in shapes), None)
 
 
 def _read(source: Source) -> Sample:

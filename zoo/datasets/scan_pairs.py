@@ -1,6 +1,5 @@
 """A user's own partial scans, with the complete shapes that they show."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +9,13 @@ from zoo.bounds import Count
 from zoo.datasets.base import DataInfo, Sample, Split, register_dataset, rng_for
 from zoo.datasets.cache import Source, cached
 from zoo.datasets.clouds import SHAPE_SUFFIXES
-from zoo.datasets.folders import find_files, scan_folder
+from zoo.datasets.folders import companions, scan_folder
+from zoo.datasets.multiview import by_view
 from zoo.datasets.own import OwnFolder
-from zoo.datasets.photos import _owner as owner_of
-from zoo.datasets.scans import by_view, exactly, pack_scans, pick_scan, read_positions
+from zoo.datasets.scans import exactly, pack_scans, pick_scan, read_positions
 from zoo.datasets.transforms.geometry import SamplePoints, bounds
 from zoo.datasets.transforms.scans import box_of
 from zoo.errors import DataError
-from zoo.progress import log
 
 MARGIN = 0.25  # how far a scan may reach out of its shape's box, as a share of the longest side
 
@@ -48,14 +46,7 @@ class ScanPairs(OwnFolder):
             if not folder.is_dir():
                 raise DataError(f"{folder} is not a folder. Put the {key} clouds there, or set data.{key}.")
         self.folder = scan_folder(str(shapes), SHAPE_SUFFIXES, self.split_seed, self.val_fraction, self.test_fraction)
-        names = {source.name for sources in self.folder.splits.values() for source in sources}
-        self.scans: dict[str | None, list[Path]] = defaultdict(list)
-        for path in find_files(scans, SHAPE_SUFFIXES):
-            self.scans[owner_of(path.relative_to(scans).with_suffix("").as_posix(), names)].append(path)
-        if not self.scans.keys() & names:
-            raise DataError(f"{scans} holds no scan that is named after a shape, such as {min(names)}_1.ply. Add some.")
-        if strays := self.scans.get(None):
-            log.warning("Left out %d scans that are named after no shape, such as %s.", len(strays), strays[0])
+        self.scans = companions(self.folder, scans, SHAPE_SUFFIXES, "scan", "Start each scan's name with its shape's.")
         self.info = DataInfo(
             self.title, "completion", categories=self.folder.classes, up=self.up, split=self.folder.division
         )

@@ -3,14 +3,14 @@
 A loaded sample has `pos`, one scan; `complete`, the whole surface in the same frame; and `category`.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from zoo.datasets.base import Rng, Sample, Split
+from zoo.datasets.base import Rng, Sample
 from zoo.datasets.clouds import cloud_sample, read_shape
+from zoo.datasets.multiview import pick_view
 from zoo.io.columns import Names
 
 DIFFICULTIES = ("easy", "median", "hard")  # what a sample's `difficulty` counts, where it has one
@@ -38,14 +38,6 @@ def pack_scans(complete: np.ndarray, scans: Sequence[np.ndarray], category: int)
 def pick_scan(view: int | None, packed: Sample, rng: Rng) -> Sample:
     """One of a shape's scans, or a random one. Views count round."""
     ends = packed["ends"]
-    view = int(rng.integers(len(ends) - 1)) if view is None else view % (len(ends) - 1)
+    view = pick_view(len(ends) - 1, rng) if view is None else view % (len(ends) - 1)
     scan = packed["scans"][ends[view] : ends[view + 1]]
     return {"pos": scan, "complete": packed["complete"], "category": packed["category"]}
-
-
-def by_view(packed: Split, pick: Callable[[int | None, Sample, Rng], Sample], count: int | None) -> Split:
-    """Each shape once for each of its first `count` views, or once with a view drawn at every load."""
-    if count is None:
-        return packed.map(partial(pick, None))
-    views = [packed.map(partial(pick, view), f"#{view}").items for view in range(count)]
-    return Split(item for items in zip(*views, strict=True) for item in items)

@@ -13,8 +13,9 @@ from zoo.bounds import Count, Fraction, Whole
 from zoo.datasets.base import DataInfo, Dataset, Rng, Sample, Split, register_dataset, rng_for
 from zoo.datasets.cache import Source, cached
 from zoo.datasets.folders import hold_out, locate, read_list
+from zoo.datasets.multiview import by_view
 from zoo.datasets.pcn import SOURCE, scanned_split, subset_note
-from zoo.datasets.scans import DIFFICULTIES, by_view, exactly, read_positions
+from zoo.datasets.scans import DIFFICULTIES, exactly, read_positions
 from zoo.datasets.transforms.geometry import UnitSphere
 from zoo.errors import DataError
 

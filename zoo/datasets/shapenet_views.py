@@ -14,7 +14,8 @@ from zoo.bounds import Fraction, Whole
 from zoo.datasets.base import SPLITS, DataInfo, Dataset, Item, Rng, Sample, Split, register_dataset
 from zoo.datasets.cache import Source, cached
 from zoo.datasets.folders import hold_out_sources, locate
-from zoo.datasets.views import GRID, pick_view, unpack_grid
+from zoo.datasets.multiview import pick_view
+from zoo.datasets.views import GRID, unpack_grid
 from zoo.errors import DataError
 from zoo.progress import log
 

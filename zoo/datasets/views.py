@@ -3,7 +3,7 @@
 A loaded sample has `image`, (H, W, 4) uint8 RGBA; `grid`, (32, 32, 32) booleans indexed x, y, z; and `category`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
 
@@ -13,12 +13,12 @@ from PIL import Image
 from zoo import io
 from zoo.bounds import Count
 from zoo.datasets import furniture
-from zoo.datasets.base import DataInfo, Item, Rng, Sample, Split, register_dataset, rng_for
+from zoo.datasets.base import DataInfo, Rng, Sample, Split, register_dataset, rng_for
 from zoo.datasets.builtin import NOTE, Generated, furniture_mesh
 from zoo.datasets.cache import Source, cached
+from zoo.datasets.multiview import by_view, pick_view
 from zoo.datasets.own import OwnFolder
 from zoo.datasets.rays import Scene
-from zoo.datasets.scans import by_view
 from zoo.datasets.shading import shade
 from zoo.errors import DataError
 
@@ -42,27 +42,6 @@ def pack_views(grid: np.ndarray, images: Sequence[np.ndarray], category: int) ->
         "ends": ends,
         "category": category,
     }
-
-
-class _Turn(np.random.Generator):
-    """Makes a training item load one given view, and learns how many it has."""
-
-    view, count = 0, 1
-
-
-def pick_view(count: int, rng: Rng) -> int:
-    if isinstance(rng, _Turn):
-        rng.count = count
-        return rng.view
-    return int(rng.integers(count))
-
-
-def every_view(item: Item) -> Iterator[Sample]:
-    """All the samples that a training item draws from with `pick_view`."""
-    turn = _Turn(rng_for(item.name).bit_generator)
-    while turn.view < turn.count:
-        yield item.load(turn)
-        turn.view += 1
 
 
 def with_views(packed: Split, split: str, scored: int) -> Split:

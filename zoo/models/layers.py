@@ -120,6 +120,16 @@ def synchronise_norms(model: nn.Module) -> None:
             module.__class__ = type(type(module).__name__, (_ChannelsFirst, type(module)), {})
 
 
+class Memory(nn.Module):
+    """A module whose buffers hold a training set, and so take the sizes of whatever state is loaded."""
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *arguments: Any) -> None:
+        for name, buffer in self.named_buffers(recurse=False):
+            if prefix + name in state:
+                setattr(self, name, buffer.new_empty(state[prefix + name].shape))
+        super()._load_from_state_dict(state, prefix, *arguments)
+
+
 class Unit(nn.Module):
     """A linear map, batch norm and ReLU."""
 

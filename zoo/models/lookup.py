@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +12,7 @@ from torch import Tensor, nn
 from zoo import ops
 from zoo.errors import ConfigError
 from zoo.models.convolutions import GRID_SIDE, Reconstruction
+from zoo.models.layers import Memory
 from zoo.models.registry import register_model
 
 Shapes = Iterable[tuple[Tensor, Tensor]]
@@ -42,7 +42,7 @@ class MeanShape(nn.Module):
 
 
 @register_model("nearest_image", task="reconstruction")
-class NearestImage(nn.Module):
+class NearestImage(Memory):
     """The grid of the nearest training picture, by the squared distance of grey thumbnails `side` pixels wide."""
 
     thumbnails: Tensor
@@ -77,10 +77,3 @@ class NearestImage(nn.Module):
         """Small whole numbers, whose products add up exactly in any order."""
         grey = nn.functional.adaptive_avg_pool2d(images, self.side).mean(1).flatten(1)
         return (grey * 255 - 128).round().to(torch.int8)
-
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *arguments: Any) -> None:
-        """The buffers grow to the size of the training set."""
-        for name, buffer in self.named_buffers():
-            if prefix + name in state:
-                setattr(self, name, buffer.new_empty(len(state[prefix + name]), *buffer.shape[1:]))
-        super()._load_from_state_dict(state, prefix, *arguments)

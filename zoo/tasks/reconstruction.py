@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from zoo import io
 from zoo.bounds import Fraction
 from zoo.datasets.base import DataInfo, Rng, Sample, Split, rng_for
+from zoo.datasets.multiview import every_view
 from zoo.datasets.transforms import Pipeline
 from zoo.datasets.transforms.images import cut_from_backdrop, flattened, mirrored
-from zoo.datasets.views import every_view
 from zoo.errors import ConfigError
 from zoo.io.checkpoints import read_checkpoint
 from zoo.io.checks import naming

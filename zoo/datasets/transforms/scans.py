@@ -36,7 +36,7 @@ class FitScan:
 @register_transform("resample")
 @dataclass
 class Resample(SamplePoints):
-    """Leave exactly `count` points. A smaller cloud is filled up by repeating it, or with zeros as in PCN's protocol."""
+    """Leave exactly `count` points. A smaller cloud is repeated, or padded with zeros as in PCN's protocol."""
 
     count: Count = 2048
     padding: Literal["repeat", "zeros"] = "repeat"

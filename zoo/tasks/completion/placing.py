@@ -13,7 +13,7 @@ from zoo.datasets.transforms.scans import box_of
 from zoo.errors import ConfigError, DataError
 from zoo.io.checks import AnyPath
 
-# What measures 1 in the data's frame: the longest side of a shape's box, its diagonal, or the radius of a ball around it.
+# What measures 1 in the data's frame: the longest side of a shape's box, its diagonal, or the shape's radius.
 Unit = Literal["side", "diagonal", "radius"]
 Numbers = Sequence[float] | np.ndarray
 
@@ -64,9 +64,9 @@ def check_placed(pos: np.ndarray, unit: Unit, name: object) -> None:
     reach, found, size = 1.0 if unit == "radius" else 0.5, float(np.abs(pos).max()), box_of(pos)[1]
     if found > SLACK * reach or size < SMALLEST * 2 * reach:
         raise DataError(
-            f"{name} is {size:.3g} long and reaches {found:.3g} from the centre, but these weights know shapes that fill "
-            f"-{reach} to {reach}. Say where the whole shape is, with box=[x0,y0,z0,x1,y1,z1] or with centre=[x,y,z] "
-            "and scale=, or use a *_meshes model, which needs neither."
+            f"{name} is {size:.3g} long and reaches {found:.3g} from the centre, but these weights know shapes that "
+            f"fill -{reach} to {reach}. Say where the whole shape is, with box=[x0,y0,z0,x1,y1,z1] or with "
+            "centre=[x,y,z] and scale=, or use a *_meshes model, which needs neither."
         )
 
 

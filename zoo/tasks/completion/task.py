@@ -12,13 +12,15 @@ from torch import Tensor, nn
 
 from zoo import io
 from zoo.bounds import Whole
-from zoo.datasets.base import DataInfo, Rng, Sample, Split, rng_for
+from zoo.datasets.base import DataInfo, Item, Rng, Sample, Split, rng_for
 from zoo.datasets.clouds import SHAPE_SUFFIXES, cloud_sample
+from zoo.datasets.multiview import every_view
 from zoo.datasets.scans import read_positions
 from zoo.datasets.transforms import Pipeline
 from zoo.datasets.transforms.geometry import moved, upright
 from zoo.errors import ConfigError, DataError
 from zoo.io.columns import Names
+from zoo.io.surface import surface_of
 from zoo.models.completion import Completion, Denoised, NearestShape
 from zoo.models.completion.parts import take
 from zoo.models.completion.proxies import farthest
@@ -37,10 +39,17 @@ class CompletedCloud(Prediction):
     coarse: np.ndarray
     scan: np.ndarray
     up: str
-    suffixes = (".ply", *sorted(io.POINT_OUTPUT_SUFFIXES - {".ply"}))
+    suffixes = (".ply", *sorted((io.POINT_OUTPUT_SUFFIXES | io.MESH_SUFFIXES) - {".ply"}))
+
+    def mesh(self) -> io.Mesh:
+        """A closed surface around the points. It needs Open3D."""
+        return surface_of(self.pos)
 
     def write(self, path: Path) -> None:
-        io.write_points(path, io.Cloud(self.pos))
+        if path.suffix.lower() in io.POINT_OUTPUT_SUFFIXES:
+            io.write_points(path, io.Cloud(self.pos))
+        else:
+            io.write_mesh(path, self.mesh())
 
     def preview(self, truth: np.ndarray | None = None) -> Preview:
         clouds = {"Input": self.scan, "Coarse": self.coarse, "Dense": self.pos, "Truth": truth}
@@ -75,7 +84,7 @@ class CompletionTask(Task):
 
     def fitted(self, model: nn.Module, train: Split) -> Self:
         if isinstance(model, NearestShape):
-            model.remember(self._examples(train, index, model.views) for index in range(len(train)))
+            model.memorise(map(self._examples, train.items))
         return self
 
     def for_data(self, info: DataInfo, split: Split) -> tuple[Self, Split]:
@@ -164,15 +173,10 @@ class CompletionTask(Task):
         dense, coarse, scan = (cloud[~_padding(cloud, batch)].cpu().numpy() for cloud in clouds)
         return dense, coarse, scan
 
-    def _examples(self, train: Split, index: int, views: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Up to `views` different scans of one training shape, their frames, and the shape."""
-        rng, found = train.rng(index), {}
-        for _ in range(8 * views):  # a load draws a view at random; this many miss one in 5,000
-            sample = train.items[index].load(rng)
-            found[sample["pos"].tobytes()] = sample
-            if len(found) == views:
-                break
-        batch = self.evaluation_batch(list(found.values()), [rng] * len(found), None)
+    def _examples(self, item: Item) -> tuple[Tensor, Tensor, Tensor]:
+        """All the scans of one training shape, their frames, and the shape."""
+        found = list(every_view(item))
+        batch = self.evaluation_batch(found, [rng_for(item.name)] * len(found), None)
         frames = batch.get("frame", torch.tensor([0.0, 0, 0, 1]).expand(len(found), -1))
         return batch["pos"], frames, batch["complete"][0].clone()
 
