@@ -8,6 +8,7 @@ from zoo.ops.backends.gpu import edge_functions, fps, knn, tree
 from zoo.ops.backends.gpu.runtime import INTERPRETED
 from zoo.ops.backends.plain import Backend
 from zoo.ops.clouds import Clouds
+from zoo.ops.dispatch import uncompiled
 from zoo.ops.edges import Edges
 from zoo.ops.transfers import may_read
 
@@ -26,33 +27,33 @@ class TritonBackend(Backend):
 
     devices = ("cpu", "cuda") if INTERPRETED else ("cuda",)
 
-    @torch.compiler.disable
+    @uncompiled
     def knn(self, clouds: Clouds, queries: Clouds, k: int) -> tuple[Tensor, Tensor]:
         searched = tree.build_tree(clouds, tree.FAN)
         return knn.search(searched, searched if queries is clouds else tree.build_tree(queries, tree.FAN), queries, k)
 
-    @torch.compiler.disable
+    @uncompiled
     def nearest(self, a: Clouds, b: Clouds) -> tuple[Tensor, Tensor]:
         first, second = tree.build_tree(a, tree.FAN), tree.build_tree(b, tree.FAN)
         return knn.search(second, first, a, 1)[0][:, 0], knn.search(first, second, b, 1)[0][:, 0]
 
-    @torch.compiler.disable
+    @uncompiled
     def fps(self, clouds: Clouds, counts: list[int]) -> Tensor:
         return fps.sample(clouds, counts)
 
-    @torch.compiler.disable
+    @uncompiled
     def edge_moments(self, edges: Edges, mask: Tensor | None) -> tuple[Tensor, Tensor]:
         return edge_functions.Moments.apply(*_operands(edges, mask))
 
-    @torch.compiler.disable
+    @uncompiled
     def edge_linear(self, edges: Edges, scale: Tensor, shift: Tensor, weight: Tensor) -> Tensor:
         return edge_functions.Linear.apply(*_operands(edges, scale, shift, weight))
 
-    @torch.compiler.disable
+    @uncompiled
     def edge_sum(self, edges: Edges, weights: Tensor) -> Tensor:
         return edge_functions.Sum.apply(*_operands(edges, weights))
 
-    @torch.compiler.disable
+    @uncompiled
     def edge_max(self, edges: Edges) -> Tensor:
         return edge_functions.Max.apply(*_operands(edges))
 

@@ -34,6 +34,13 @@ def _run(kernel: Any, terms: Terms, *arguments: Any, grid: tuple[int, ...] = (),
     launch(kernel, grid or _grid(terms), device, terms, *arguments, *sizes, **tile, **constants, enable_fp_fusion=True)
 
 
+def _run_linear(kernel: Any, terms: Terms, *arguments: Any, outputs: int, grid: tuple[int, int]) -> None:
+    """More warps for more outputs and no prefetched stages, or the products outgrow registers and shared memory."""
+    block = _block(outputs)
+    options = {"S": block, "num_warps": 8 if block > 16 else 4, "num_stages": 1}
+    _run(kernel, terms, *arguments, outputs, grid=(*grid, triton.cdiv(outputs, block)), **options)
+
+
 def _save(ctx: Any, arguments: Sequence[Any], *more: Tensor | None) -> Terms:
     ctx.save_for_backward(*arguments[:5], *more)
     return Terms(*arguments[:5])
@@ -74,17 +81,16 @@ class Linear(Function):
     def forward(ctx: Any, *arguments: Any) -> Tensor:
         terms, outputs = _save(ctx, arguments, *arguments[5:]), len(arguments[7])
         out = terms.source.new_empty(*terms.neighbours.shape, outputs)
-        grid = _grid(terms)[0], out.shape[1], triton.cdiv(outputs, _block(outputs))
-        _run(kernels.linear, terms, (*arguments[5:], out), outputs, grid=grid, S=_block(outputs))
+        _run_linear(kernels.linear, terms, (*arguments[5:], out), outputs=outputs, grid=(_grid(terms)[0], out.shape[1]))
         return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_out: Tensor) -> tuple[Any, ...]:
         terms, grads, *operands = _restore(ctx)
-        own_grads, outputs = [torch.zeros_like(operand) for operand in operands], d_out.shape[2]
-        own, grid = (*operands, d_out.contiguous(), *own_grads), (*_grid(terms), triton.cdiv(outputs, _block(outputs)))
-        _run(kernels.linear_backward, terms, grads, own, outputs, grid=grid, S=_block(outputs))
+        own_grads = [torch.zeros_like(operand) for operand in operands]
+        own = *operands, d_out.contiguous(), *own_grads
+        _run_linear(kernels.linear_backward, terms, grads, own, outputs=d_out.shape[2], grid=_grid(terms))
         return *grads, *own_grads
 
 
