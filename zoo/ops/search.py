@@ -71,7 +71,7 @@ def fps(points: Tensor, count: int | Sequence[int] | Tensor, ptr: Tensor | None 
     if len(counts) != len(sizes) or (clouds.dense and len(set(counts)) > 1):
         raise ConfigError(f"count is {given} for {len(sizes)} clouds. Pass one number, or one for each packed cloud.")
     for cloud, (wanted, size) in enumerate(zip(counts, sizes, strict=True)):
-        if not isinstance(wanted, Integral) or not 1 <= wanted <= size:
+        if not isinstance(wanted, Integral) or not 1 <= int(wanted) <= size:
             raise ConfigError(
                 f"count is {wanted} for cloud {cloud}. Ask for a whole number from 1 to its {size} points."
             )
