@@ -1,7 +1,9 @@
 """Running jobs in worker processes, in order."""
 
 import signal
-from collections.abc import Callable, Generator, Sequence
+import sys
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -19,19 +21,41 @@ def in_workers(function: Callable[[J], T], jobs: Sequence[J], workers: int, pin:
 
     Close the generator to stop the workers early. `pin` puts the results' tensors in page-locked memory.
     """
+    workers = min(workers, len(jobs))
     loader: DataLoader[Any] = DataLoader(
         jobs,  # type: ignore[arg-type]
         batch_size=None,
         collate_fn=_Guarded(function),
-        num_workers=min(workers, len(jobs)),
+        num_workers=workers,
+        # A launcher may have changed the default. A fork starts at once, and knows the user's plugins.
+        multiprocessing_context="fork" if workers and sys.platform == "linux" else None,
         pin_memory=pin,
         worker_init_fn=_leave_signals_to_parent,
         generator=torch.Generator(),  # or starting the loader would draw from the global one
     )
-    for result in loader:
-        if isinstance(result, ZooError):
-            raise result
-        yield result
+    with signals_held():  # until a new worker has come to ignore them
+        results: Any = iter(loader)
+    try:
+        for result in results:
+            if isinstance(result, ZooError):
+                raise result
+            yield result
+    finally:
+        if workers:  # a traceback may keep the loader alive, and Python's exit would wait for its workers forever
+            results._shutdown_workers()
+
+
+@contextmanager
+def signals_held() -> Iterator[None]:
+    """Processes that are started in this block get no SIGINT or SIGTERM until they unblock them."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @dataclass

@@ -15,6 +15,11 @@ COMMANDS = {
         "Train and score a model, or continue a run.",
         "experiment=NAME [output=DIR] [any Hydra override] [-m]\nresume=DIR",
     ),
+    "sweep": (
+        "sweep",
+        "Run a W&B sweep file without an account. The same command continues it.",
+        "FILE.yaml [output=DIR] [workers=N] [count=N] [any Hydra override]",
+    ),
     "eval": ("evaluate", "Score a run again.", "run=RUN [data.root=DIR] [output=DIR] [split=val] [checkpoint=last]"),
     "predict": (
         "predict",

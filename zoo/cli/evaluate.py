@@ -33,7 +33,7 @@ def main(arguments: Sequence[str]) -> None:
     raw = overridden(stored | {"data": stored.get("data", {}) | {"num_workers": None, "augment": {}}}, overrides)
 
     from zoo.training.config import check_config
-    from zoo.training.runner import evaluate
+    from zoo.training.rescoring import evaluate
 
     import_plugins(raw["plugins"])
     result = evaluate(check_config(raw), run, split, own.get("checkpoint"), output)

@@ -1,6 +1,7 @@
 """Everything that a run needs in order to go on exactly where it stopped."""
 
 import io
+import json
 import pickle
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +12,7 @@ from torch import Tensor
 from zoo.errors import DataError
 from zoo.files import write_file
 from zoo.runs.blueprint import write_weights
-from zoo.runs.folder import RESUME, RunFolder
+from zoo.runs.folder import HISTORY, RESUME, RunFolder
 
 
 @dataclass
@@ -50,6 +51,10 @@ def read_state(run: RunFolder) -> State | None:
         return State(**torch.load(run / RESUME, map_location="cpu", weights_only=True))
     except (RuntimeError, OSError, EOFError, TypeError, pickle.UnpicklingError):
         raise DataError(f"{run / RESUME} is damaged. Copy it again, or start a new run with init={run.path}.") from None
+
+
+def read_history(run: RunFolder) -> list[dict[str, Any]]:
+    return list(map(json.loads, (run / HISTORY).read_bytes().splitlines())) if (run / HISTORY).exists() else []
 
 
 def random_state(device: torch.device) -> list[Tensor]:

@@ -4,19 +4,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
+import torch
+
 from zoo import ops
-from zoo.bounds import Count, Positive, Whole
+from zoo.bounds import Count, Fraction, Positive, Whole
 from zoo.datasets import DATASETS
 from zoo.datasets.transforms import TRANSFORMS, pyg_transform
 from zoo.errors import ConfigError, suggest
 from zoo.models import MODELS
 from zoo.registry import Registry
+from zoo.runs.folder import SIZES
 from zoo.settings import as_node, checked
 from zoo.tasks import LOSSES, TASKS
-from zoo.training.optimisation import SCHEDULES, optimizer_class
+from zoo.training.loggers import LOGGERS
+from zoo.training.optimisation import SCHEDULES, build_optimizer, optimizer_class
 
 Node = dict[str, Any]
-SIZES = ("num_classes", "num_categories", "in_features")  # model arguments that come from the data
 
 
 @dataclass
@@ -27,6 +30,7 @@ class Trainer:
     max_steps: Whole | None = None
     accumulate: Count = 1
     clip_norm: Positive | None = None
+    norm_momentum: tuple[Fraction, Positive, Fraction] | None = None
     precision: Literal["32-true", "bf16-mixed", "16-mixed"] = "32-true"
     accelerator: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     devices: Count = 1
@@ -130,8 +134,7 @@ def check_config(raw: Mapping[str, Any]) -> Config:
     config.trainer = checked(Trainer, config.trainer, "trainer")
     if config.training.max_epochs is None and config.training.max_steps is None:
         raise ConfigError("The run has no length. Set trainer.max_epochs or trainer.max_steps.")
-    if unknown := set(config.logger) - {"name"}:
-        raise ConfigError(f"logger.{min(unknown)} is not a setting of logger={config.logger.get('name')}.")
+    config.logger = _named(LOGGERS, {"name": "local"} | config.logger, "logger")
     config.transfer = {key: checked(Transfer, node, f"transfer.{key}") for key, node in config.transfer.items() if node}
     config.stages = {name: as_node(node, f"stages.{name}") for name, node in config.stages.items() if node}
     with ops.use_backend(config.ops):
@@ -186,7 +189,9 @@ def _check_optimizer(node: Node) -> Node:
     given = {name: value for name, value in node.items() if name not in ("name", "decay_all")}
     found = checked(optimizer_class(str(node.get("name"))), given, "optimizer", skip=("params",), also=("decay_all",))
     own = checked(_decay, {"decay_all": node.get("decay_all", True)}, "optimizer")
-    return {"name": node["name"]} | {name: found[name] for name in given} | own
+    node = {"name": node["name"]} | {name: found[name] for name in given} | own
+    build_optimizer(node, torch.nn.ParameterList([torch.zeros(1, 1)]), fused=False)  # which checks the ranges
+    return node
 
 
 def _decay(decay_all: bool) -> None:

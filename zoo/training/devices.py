@@ -1,28 +1,33 @@
 """Devices, precision and processes, through Lightning Fabric."""
 
 import logging
-import multiprocessing
 import os
 import re
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
 import torch
 from lightning_fabric import Fabric
 from lightning_fabric.plugins import MixedPrecision
-from lightning_fabric.plugins.environments import LightningEnvironment
+from lightning_fabric.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
+from lightning_fabric.plugins.environments.lightning import find_free_network_port
 from lightning_fabric.strategies import DDPStrategy
-from torch.multiprocessing import ProcessExitedException, ProcessRaisedException
 
 from zoo.errors import ConfigError, Interrupted, ZooError
-from zoo.progress import log, show_messages
+from zoo.progress import log
 from zoo.training.config import Trainer
+from zoo.training.places import processes_started
+from zoo.training.processes import Child, Parent, ready
+from zoo.training.signals import interruptible, stop_requests
 
+GRACE_SECONDS = 30  # for the other processes to end by themselves, once one has failed or stopped
 T = TypeVar("T")
+
+
+class PeerLost(ZooError):
+    """Only the echo of another process's fault."""
 
 
 class _Autocast(MixedPrecision):
@@ -36,51 +41,94 @@ def launch(trainer: Trainer, function: Callable[[Fabric], T]) -> T:
 
     Under torchrun or srun the processes exist already. Otherwise they are started here.
     """
-    logging.getLogger("lightning_fabric").setLevel(logging.ERROR)
-    accelerator = _accelerator(trainer)
-    world, started = trainer.devices * trainer.nodes, _processes_started()
+    accelerator, world, started = _accelerator(trainer), trainer.devices * trainer.nodes, processes_started()
     if started not in (1, world) or (trainer.nodes > 1 and started == 1):
         raise ConfigError(
-            f"{started} processes were started, but trainer.devices={trainer.devices} and trainer.nodes="
-            f"{trainer.nodes}. Start one for each device with torchrun or srun, and set both to match."
+            f"{started} of this command {'is' if started == 1 else 'are'} running, but trainer.devices="
+            f"{trainer.devices} and trainer.nodes={trainer.nodes}. Start one for each device with torchrun or srun, "
+            "and set both to match."
         )
-    plugins: list[Any] = [] if started > 1 else [LightningEnvironment()]
+    if world > started:
+        return _spawn(trainer.devices, partial(_in_process, trainer, accelerator, function))
+    with interruptible():
+        return _in_process(trainer, accelerator, function)
+
+
+def _spawn(count: int, function: Callable[[Parent], T]) -> T:
+    """Fabric's own launcher hangs on a large result or an interrupted child, and reports whichever fault came first."""
+    children: list[Child] = []
+    shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(find_free_network_port()), "GROUP_RANK": "0"}
+
+    def stop() -> None:
+        for child in children:
+            child.stop()
+
+    with stop_requests(stop) as stops:
+        try:
+            for rank in range(count):
+                place = {"RANK": str(rank), "LOCAL_RANK": str(rank), "WORLD_SIZE": str(count)}
+                children.append(Child(function, max(1, torch.get_num_threads() // count), shared | place))
+            if stops:
+                stop()
+            faults = _faults_of(children)
+        finally:
+            for child in children:
+                child.close()
+    if faults:
+        raise min(faults, key=lambda fault: (isinstance(fault, PeerLost), isinstance(fault, Interrupted)))
+    return children[0].outcome
+
+
+def _faults_of(children: list[Child]) -> list[Exception]:
+    deadline = None
+    while not all(child.done for child in children) and (deadline is None or time.monotonic() < deadline):
+        for child in ready(children, deadline and deadline - time.monotonic()):
+            child.receive()
+            if isinstance(child.outcome, Exception):
+                deadline = deadline or time.monotonic() + GRACE_SECONDS
+    return [child.outcome for child in children if isinstance(child.outcome, Exception)]
+
+
+def _in_process(trainer: Trainer, accelerator: str, function: Callable[[Fabric], T], parent: Parent | None = None) -> T:
+    logging.getLogger("lightning_fabric").setLevel(logging.ERROR)
+    strategy: Any = "auto"
+    plugins: list[Any] = [LightningEnvironment()]
+    if several := trainer.devices * trainer.nodes > 1:
+        # Looking for unused weights also keeps DDP from reordering its sums after the first step, so resume is exact.
+        strategy = DDPStrategy(find_unused_parameters=True)
+        plugins = [TorchElasticEnvironment() if parent else _cluster(trainer)]
     if trainer.precision != "32-true":
         plugins.append(_Autocast(trainer.precision, accelerator))
-    strategy: Any = "auto"
-    if world > 1:
-        # Looking for unused weights also keeps DDP from reordering its sums after the first step, so resume is exact.
-        strategy = DDPStrategy(start_method="popen" if started > 1 else "spawn", find_unused_parameters=True)
     fabric = Fabric(
         accelerator=accelerator, strategy=strategy, devices=trainer.devices, num_nodes=trainer.nodes, plugins=plugins
     )
-    if world == 1 or started > 1:
-        return fabric.launch(partial(_in_process, function, log.getEffectiveLevel(), None))
-    threads = max(1, torch.get_num_threads() // trainer.devices)
-    try:
-        with stop_requests():
-            return fabric.launch(partial(_in_process, function, log.getEffectiveLevel(), threads))
-    except ProcessRaisedException as error:  # its message is the child's traceback
-        if own := re.search(r"^zoo\.errors\.(\w+): (.*)\s*\Z", str(error), re.MULTILINE):
-            raise (Interrupted if own[1] == "Interrupted" else ZooError)(own[2]) from None
-        raise
-    except ProcessExitedException as error:
-        raise ZooError(f"Training ended because {error}. If memory ran out, lower data.batch_size.") from None
-
-
-def _in_process(function: Callable[[Fabric], T], level: int, threads: int | None, fabric: Fabric) -> T:
-    if threads is not None:
-        torch.set_num_threads(threads)
-        show_messages(level)
     if not fabric.is_global_zero:
         log.setLevel(logging.ERROR)
-    return function(fabric)
+    try:
+        result = fabric.launch(function)
+    except RuntimeError as error:
+        if several and is_echo(error):
+            raise PeerLost("Another process of this run has ended. Its own messages give the cause.") from None
+        raise
+    if several:
+        fabric.barrier()  # the first process may still be drawing or uploading
+        torch.distributed.destroy_process_group()
+    return result
 
 
-def _processes_started() -> int:
-    if "TORCHELASTIC_RUN_ID" in os.environ:
-        return int(os.environ["WORLD_SIZE"])
-    return int(os.environ.get("SLURM_STEP_NUM_TASKS", 1))
+def is_echo(error: Exception) -> bool:
+    return isinstance(error, RuntimeError) and bool(re.search("(closed|reset) by peer|Broken pipe", str(error)))
+
+
+def _cluster(trainer: Trainer) -> Any:
+    torchrun = "TORCHELASTIC_RUN_ID" in os.environ
+    variable = "LOCAL_WORLD_SIZE" if torchrun else "SLURM_NTASKS_PER_NODE"
+    if os.environ.get(variable) != str(trainer.devices):
+        raise ConfigError(
+            f"trainer.devices={trainer.devices} counts the processes on each node, but {variable} is "
+            f"{os.environ.get(variable, 'not set')}. Match it with --{'nproc' if torchrun else 'ntasks'}-per-node."
+        )
+    return TorchElasticEnvironment() if torchrun else SLURMEnvironment()
 
 
 def _accelerator(trainer: Trainer) -> str:
@@ -118,24 +166,14 @@ def from_first(fabric: Fabric, function: Callable[[], T]) -> T:
     return outcome
 
 
-@contextmanager
-def stop_requests() -> Iterator[list[int]]:
-    """Collect Ctrl-C and SIGTERM in a list, and pass them on to child processes. A second Ctrl-C acts as usual."""
-    received: list[int] = []
-
-    def note(number: int, _: object) -> None:
-        if number == signal.SIGINT and number in received:
-            raise KeyboardInterrupt
-        received.append(number)
-        for child in multiprocessing.active_children():
-            child.terminate()
-
-    if threading.current_thread() is not threading.main_thread():  # only that one gets signals
-        yield received
-        return
-    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield received
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+def first_then_others(fabric: Fabric, function: Callable[[], T]) -> T:
+    """Call `function` everywhere, once the first process has built the caches. Every process gets any one's fault."""
+    fault = None
+    with fabric.rank_zero_first():
+        try:
+            result = function()
+        except ZooError as error:
+            fault = error
+    for found in filter(None, gathered(fabric, fault)):
+        raise found
+    return result

@@ -1,7 +1,10 @@
-"""Scoring a model on a split, and drawing what it predicts."""
+"""Scoring a model on a split, drawing what it predicts, and writing both down."""
 
 import logging
+import time
 from contextlib import closing
+from dataclasses import asdict
+from functools import partial
 from itertools import chain
 
 import torch
@@ -11,11 +14,13 @@ from torch import nn
 from zoo import pictures
 from zoo.datasets import Split
 from zoo.progress import log, progress
-from zoo.runs.folder import PREVIEWS, RunFolder
+from zoo.runs.folder import PREVIEWS, RESULT, RunFolder
 from zoo.tasks.base import Record, Task, to_device
 from zoo.training.batches import Loader
 from zoo.training.config import Config
-from zoo.training.devices import gathered
+from zoo.training.devices import from_first, gathered
+from zoo.training.latency import latency_seconds
+from zoo.training.result import Result, describe_run, protocol_of
 
 
 @torch.no_grad()
@@ -42,3 +47,32 @@ def write_previews(run: RunFolder, task: Task, model: nn.Module, split: Split, c
             pictures.save_panels(run / PREVIEWS / f"{number}.npz", preview.panels, preview.legend)
         except Exception as error:
             log.warning("No preview of %s: %s", item.name, error, exc_info=log.isEnabledFor(logging.DEBUG))
+
+
+def scored(
+    fabric: Fabric, config: Config, task: Task, model: nn.Module, split: Split, name: str, checkpoint: str
+) -> Result:
+    start = time.perf_counter()
+    scores = task.summarise(score_split(fabric, config, task, model, split))
+    what = {"split": name, "protocol": protocol_of(checkpoint, task.protocol), "fingerprint": split.fingerprint}
+    return asdict(scores) | what | {"samples": len(split), "time": {"score_seconds": time.perf_counter() - start}}
+
+
+def published(
+    fabric: Fabric,
+    config: Config,
+    task: Task,
+    model: nn.Module,
+    result: Result,
+    folder: RunFolder | None,
+    shown: Split | None,
+) -> Result:
+    """The whole result, written with its previews where there is a folder."""
+    result = result | describe_run(config, task.info, model, fabric.world_size)
+    if shown is not None:
+        result["time"]["latency_seconds"] = from_first(fabric, partial(latency_seconds, task, model, shown))
+    if folder is not None:
+        from_first(fabric, partial(folder.write, RESULT, result))
+        if fabric.is_global_zero and shown is not None:
+            write_previews(folder, task, model, shown, config.previews)
+    return result

@@ -1,21 +1,25 @@
 """From a checked config to the objects that it describes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from torch import nn
 
+from zoo import ops
 from zoo.datasets import DATASETS, DataInfo, Dataset, Split
 from zoo.datasets.base import as_split
 from zoo.datasets.transforms import Pipeline
 from zoo.errors import ConfigError, DataError
 from zoo.models import MODELS
-from zoo.registry import parameters
+from zoo.registry import import_plugins, parameters
 from zoo.runs.blueprint import Blueprint
 from zoo.tasks import LOSSES, TASKS
 from zoo.tasks.base import Loss
 from zoo.training.config import Config
+from zoo.training.memory import keep_freed_memory, memory_advice
 
 
 @dataclass
@@ -40,6 +44,14 @@ class Job:
         epochs_between = -(-self.steps // (self.epoch_steps * (trainer.validations or 50)))
         every = trainer.val_every or self.epoch_steps * max(1, epochs_between)
         return {*range(every, self.steps, every), self.steps}
+
+
+@contextmanager
+def working(config: Config) -> Iterator[None]:
+    import_plugins(config.plugins)  # this may be a new process
+    keep_freed_memory()
+    with ops.use_backend(config.ops), memory_advice():
+        yield
 
 
 def open_dataset(config: Config) -> tuple[Dataset, DataInfo]:

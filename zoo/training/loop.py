@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict, replace
 from datetime import timedelta
@@ -21,10 +22,13 @@ from zoo.runs.folder import RunFolder
 from zoo.tasks.base import Task, to_device
 from zoo.training.batches import Loader, Piece
 from zoo.training.checkpoints import State, random_state, set_random_state, write_state
-from zoo.training.devices import from_first, gathered, stop_requests
+from zoo.training.devices import from_first, gathered
 from zoo.training.evaluation import score_split
 from zoo.training.job import Job
 from zoo.training.optimisation import SCHEDULES, build_optimizer
+from zoo.training.signals import stop_requests
+
+Watch = Callable[[], bool | None]  # called in the first process after each save; True stops the run
 
 
 class Report(NamedTuple):
@@ -49,7 +53,7 @@ class Loop:
         self.optimizer: Any = None
         self.rate = 0.0
 
-    def fit(self) -> None:
+    def fit(self, watch: Watch = lambda: None) -> None:
         """Train from the state's step to the end. The checkpoints and the history are whole at every moment."""
         job, state = self.job, self.state
         if state.model:
@@ -57,7 +61,7 @@ class Loop:
         if state.step < job.steps:
             self._set_up()
             with stop_requests() as stops:
-                self._steps(stops)
+                self._steps(stops, watch)
         elif not state.history:  # a model with nothing to learn
             self._validate()
             self._save()
@@ -80,7 +84,7 @@ class Loop:
         if len(state.random) == fabric.world_size:
             set_random_state(state.random[fabric.global_rank], fabric.device)
 
-    def _steps(self, stops: list[int]) -> None:
+    def _steps(self, stops: list[int], watch: Watch) -> None:
         job, state, validations = self.job, self.state, self.job.validation_steps()
         pieces = Loader.of(self.fabric, job.config, self.task, self.model, job.train).for_training(
             state.step, job.steps
@@ -89,7 +93,7 @@ class Loop:
         self._train_mode()
         with closing(pieces), progress("Training", job.steps, state.step) as advance:
             while state.step < job.steps:
-                pending.append(self._step([next(pieces) for _ in range(self.trainer.accumulate)], bool(stops)))
+                pending.append(self._step([next(pieces) for _ in range(self.trainer.accumulate)], stops))
                 stop, save = self._settle(pending, keep=1 if self.fabric.device.type == "cuda" else 0)
                 if stop or save or state.step in validations:
                     stop |= self._settle(pending, keep=0)[0]
@@ -97,16 +101,22 @@ class Loop:
                         self._validate()
                         self._train_mode()
                     self._save()
+                    stop |= bool(from_first(self.fabric, watch)) and state.step < job.steps
+                    stop |= any(gathered(self.fabric, bool(stops)))  # one may have come while it validated
                 if stop:
-                    raise Interrupted(
-                        f"Stopped and saved at step {state.step:,}. Continue with: zoo train resume={self.run.path}"
-                    )
+                    raise Interrupted(f"Stopped and saved at step {state.step:,}.")
                 advance(note=f"loss {state.loss_sum / state.loss_count:.4g}" if state.loss_count else "")
 
-    def _step(self, pieces: list[Piece], stop: bool) -> Report:
+    def _step(self, pieces: list[Piece], stop: object) -> Report:
+        """`stop` is read only at the end, so that a request in mid-step doesn't wait for another."""
         fabric, job, done = self.fabric, self.job, self.state.step / self.job.steps
         for group, base in zip(self.optimizer.param_groups, self.base_rates, strict=True):
             group["lr"] = self.rate = base * self.schedule(done, 1 / job.steps)
+        if self.trainer.norm_momentum is not None:
+            start, half_life, floor = self.trainer.norm_momentum
+            for module in self.model.modules():
+                if isinstance(module, nn.modules.batchnorm._BatchNorm):
+                    module.momentum = max(floor, start * 0.5 ** (done / half_life))
         total = torch.zeros((), device=fabric.device)
         for number, (batch, names) in enumerate(pieces, 1):
             batch = to_device(batch, fabric.device) | {"progress": done}
@@ -124,7 +134,7 @@ class Loop:
         self.optimizer.zero_grad()
         self.state.step += 1
         due = fabric.is_global_zero and time.monotonic() - self.saved_at > 60 * self.trainer.save_minutes
-        values = torch.cat([total[None], send([int(stop), int(due)], fabric.device)])
+        values = torch.cat([total[None], send([int(bool(stop)), int(due)], fabric.device)])
         if fabric.world_size > 1:
             torch.distributed.all_reduce(values)
         on_gpu = values.is_cuda
@@ -177,7 +187,7 @@ class Loop:
             line += f" validation {describe(scores.metrics)},"
             value = scores.metrics[task.monitor]
             # A tie goes to the later checkpoint, which has trained longer.
-            if state.best is None or not METRICS[task.monitor].beats(state.best, value):
+            if state.best is None or not (math.isnan(value) or METRICS[task.monitor].beats(state.best, value)):
                 state.best = value
                 from_first(self.fabric, lambda: write_weights(self.run, "best", self.model.state_dict(), notes))
         self._tick()

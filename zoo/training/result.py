@@ -16,6 +16,7 @@ from zoo.datasets import DataInfo
 from zoo.tasks.base import device_of
 from zoo.training.config import Config
 
+Result = dict[str, Any]
 CHECKPOINTS = {
     "validated": "best on validation",
     "unvalidated": "last checkpoint",

@@ -1,0 +1,1 @@
+"""W&B sweep files, run without an account."""
