@@ -30,9 +30,10 @@ Contenders = dict[str, Callable[[], Tensor]]
 
 
 def contender(name: str, training: bool, pos: Tensor) -> Callable[[], Tensor]:
-    """A pass that returns the logits or, in training, the first layer's gradient."""
+    """A pass that returns the logits or, in training, the loss."""
     weights = state_dict("point_transformer_s3dis")
     network: Callable[..., Tensor]
+    trained: list[Tensor]
     if name == "zoo":
         network = create_model("point_transformer_seg", depth=50, padding="first").train(training)
         network.load_state_dict(CONVERTERS.create("point_transformer_seg", tensors=weights, model={}).tensors)
@@ -46,7 +47,13 @@ def contender(name: str, training: bool, pos: Tensor) -> Callable[[], Tensor]:
     inputs, labels = (pos, pos.sin(), torch.tensor([0, len(pos)])), (pos[:, 2] * 4).long().clamp(0, 12)
     if not training:
         return torch.no_grad()(partial(network, *inputs))
-    return lambda: torch.autograd.grad(nn.functional.cross_entropy(network(*inputs), labels), trained)[0]
+
+    def step() -> Tensor:
+        loss = nn.functional.cross_entropy(network(*inputs), labels)
+        torch.autograd.grad(loss, trained)
+        return loss
+
+    return step
 
 
 def _growth(name: str, training: bool, count: int) -> float:
@@ -69,8 +76,8 @@ def layer_contenders(training: bool, width: int = 64, count: int = 10_000) -> Co
     """One layer on given neighbours, k=16. PyG's gets the authors' two small networks, so the arithmetic is alike."""
     from torch_geometric.nn import PointTransformerConv
 
-    def network(*widths: int) -> list[nn.Module]:
-        return [nn.Linear(*widths[:2]), nn.BatchNorm1d(widths[1]), nn.ReLU(), nn.Linear(*widths[1:])]
+    def network(inputs: int, hidden: int, outputs: int) -> list[nn.Module]:
+        return [nn.Linear(inputs, hidden), nn.BatchNorm1d(hidden), nn.ReLU(), nn.Linear(hidden, outputs)]
 
     level = PyramidPlan((), (), (16,))(room(count), torch.tensor([0, count]))[0]
     assert level.around is not None
@@ -90,7 +97,7 @@ def layer_contenders(training: bool, width: int = 64, count: int = 10_000) -> Co
 def rows(peers: list[str]) -> Iterable[tuple[str, dict[str, float]]]:
     for training, work in ((False, "inference"), (True, "training step")):
         ours, expected = (contender(name, training, room(4096))() for name in ("zoo", "yardstick"))
-        assert (ours - expected).norm() < (2e-2 if training else 1e-4) * expected.norm()
+        assert (ours - expected).norm() < 1e-4 * expected.norm()
         times = race({name: contender(name, training, room(POINTS)) for name in ("zoo", *peers)}, seconds=3)
         yield f"S3DIS network, {POINTS:,} points, {work}, ms", times
         yield f"One layer with `share=1`, 10,000 points, {work}, ms", race(layer_contenders(training))

@@ -116,7 +116,7 @@ def compose_plain(overrides: Sequence[str]) -> dict[str, Any]:
 
 def overridden(stored: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
     """A run's stored config with overrides set in it. Nothing in it is interpolated, and its plugins are dropped."""
-    raw = stored | {"plugins": [], "overrides": [*stored.get("overrides", ()), *overrides]}
+    raw: dict[str, Any] = stored | {"plugins": [], "overrides": [*stored.get("overrides", ()), *overrides]}
     for override in overrides:
         key = key_of(override)
         if key in GROUPS and key != "trainer":

@@ -92,7 +92,8 @@ def _stamp(path: Path) -> list[Any]:
 
 def _build(parse: Callable[[Source], Sample], recipe: Any, skip_bad: bool, job: tuple[Path, Sequence[Source]]) -> int:
     path, sources = job
-    arrays, rows = {}, []
+    arrays: dict[str, np.ndarray] = {}
+    rows: list[dict[str, Any]] = []
     for row, source in enumerate(sources):
         try:
             sample = parse(source)
@@ -104,7 +105,7 @@ def _build(parse: Callable[[Source], Sample], recipe: Any, skip_bad: bool, job: 
         arrays |= {f"{row}/{key}": np.array(value, order="C") for key, value in sample.items()}
         # Of the files rather than the arrays, whose last bits may differ between machines.
         digest = digest_of([recipe, source.label, [_content(file) for file in source.paths] or source.name])
-        rows.append({"digest": digest, "keys": list(sample)})  # type: ignore[dict-item]
+        rows.append({"digest": digest, "keys": list(sample)})
     write_file(path, save(arrays, {"rows": json.dumps(rows)}))
     return len(sources)
 

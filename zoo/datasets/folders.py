@@ -129,8 +129,8 @@ def _listed(top: Path, paths: Sequence[Path], lists: dict[Path, str]) -> dict[Pa
     by_entry: dict[str, set[Path]] = defaultdict(set)
     for path in paths:
         inner = path.relative_to(top)
-        for entry in (inner, inner.with_suffix(""), Path(inner.name), Path(inner.stem), path.absolute()):
-            by_entry[entry.as_posix().casefold()].add(path)
+        for form in (inner, inner.with_suffix(""), Path(inner.name), Path(inner.stem), path.absolute()):
+            by_entry[form.as_posix().casefold()].add(path)
     placed: dict[Path, str] = {}
     for listing, split in lists.items():
         for entry in read_list(listing):

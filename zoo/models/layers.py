@@ -149,7 +149,7 @@ def units(widths: Sequence[int]) -> nn.Sequential:
 def head(widths: Sequence[int], dropout: float = 0.0) -> nn.Sequential:
     """Units with dropout, and a last linear map to the logits."""
     hidden = [layer for unit in units(widths[:-1]) for layer in (unit, nn.Dropout(dropout))]
-    return nn.Sequential(*hidden, Linear(*widths[-2:]))
+    return nn.Sequential(*hidden, Linear(widths[-2], widths[-1]))
 
 
 def spread(rows: Tensor, ptr: Tensor, count: int) -> Tensor:

@@ -32,7 +32,8 @@ class SetAbstraction(nn.Module):
         assert down is not None
         edges = ops.Edges(ops.linear(x, weight[:, 3:]), down.index, None, down.offsets, weight[:, :3].T)
         hidden = ops.edge_linear(edges, *self.first_norm.of_edges(edges), self.second.weight)
-        return self.third(self.second_norm(hidden, relu=True)).max(1).values
+        rows = self.third(self.second_norm(hidden, relu=True)).flatten(0, 1)
+        return ops.edge_max(ops.Edges(rows, torch.arange(len(rows), device=rows.device).view_as(down.index)))
 
 
 class PointNet2(PyramidNetwork):

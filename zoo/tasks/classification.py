@@ -28,7 +28,7 @@ class ShapeLabel(Prediction):
 
     @property
     def label(self) -> str:
-        return self.classes[self.probabilities.argmax()]
+        return self.classes[int(self.probabilities.argmax())]
 
     def row(self) -> dict[str, object]:
         shares = {f"p({name})": round(float(p), 6) for name, p in zip(self.classes, self.probabilities, strict=True)}

@@ -39,7 +39,7 @@ def build_optimizer(node: Mapping[str, Any], model: nn.Module, fused: bool) -> t
     if fused and settings.get("foreach") is None and getattr(parameters(build).get("fused"), "default", 0) is None:
         settings.setdefault("fused", True)
     try:
-        return build(groups, **settings)  # type: ignore[call-arg]
+        return build(groups, **settings)
     except ValueError as error:
         raise ConfigError(f"optimizer: {error}. Change that setting.") from None
 

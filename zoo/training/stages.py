@@ -17,14 +17,14 @@ def stage_config(config: Config, name: str) -> Config:
     length = changes.pop("length", 1)
     if not isinstance(length, int | float) or not 0 < length < math.inf or not name.isidentifier():
         raise ConfigError(f"stages.{name} needs a name of letters and digits, and a positive number as its length.")
-    raw = asdict(config) | {"stages": {}, "transfer": {}, "init": None, "freeze": False, "test": False}
+    raw: Node = asdict(config) | {"stages": {}, "transfer": {}, "init": None, "freeze": False, "test": False}
     for key in ("max_epochs", "max_steps"):
         if raw["trainer"][key]:
             raw["trainer"][key] = max(1, round(raw["trainer"][key] * length))
     for key, value in changes.items():
         base = raw.get(key)
         if isinstance(base, dict) and "name" in base and key != "logger":
-            base = _inherited(key, base, as_node(value, f"stages.{name}.{key}").get("name", base["name"]))
+            base = _inherited(key, base, (base | as_node(value, f"stages.{name}.{key}"))["name"])
         raw[key] = merged(base, value)
     try:
         return check_config(raw)

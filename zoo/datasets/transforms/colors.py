@@ -78,7 +78,7 @@ class HueSaturation(RandomColors):
         sixths = np.where(value == red, green - blue, sixths)
         sixths = sixths / np.maximum(chroma, 1e-6) + 6 * rng.uniform(-self.hue, self.hue)
         chroma = np.minimum(chroma * rng.uniform(1 - self.saturation, 1 + self.saturation), value)
-        turn = sixths + np.float32([[5], [3], [1]])
+        turn = sixths + np.array([[5], [3], [1]], np.float32)
         turn -= 6 * np.floor(turn / 6)
         return (value - chroma * np.minimum(turn, 4 - turn).clip(0, 1)).T
 

@@ -64,7 +64,8 @@ class Backend:
         groups: dict[int, list[int]] = {}
         for cloud, size in enumerate(clouds.sizes):
             groups.setdefault(size.bit_length(), []).append(cloud)
-        pieces, picked = clouds.pos.split(clouds.sizes), {}
+        pieces = clouds.pos.split(clouds.sizes)
+        picked: dict[int, Tensor] = {}
         for group in groups.values():
             order = _farthest_first([pieces[cloud] for cloud in group], max(counts[cloud] for cloud in group))
             picked |= {cloud: order[i, : counts[cloud]] + clouds.offsets[cloud] for i, cloud in enumerate(group)}
@@ -123,8 +124,9 @@ class Backend:
         self, x: Tensor, gain: Tensor, bias: Tensor, taps: Tensor, moments: tuple[Tensor, Tensor] | None, eps: float
     ) -> tuple[Tensor, Tensor, Tensor]:
         mean, variance = moments or torch.var_mean(x.detach(), (0, 1, 2, 3), correction=0)[::-1]
+        given_mean, given_variance = moments or (None, None)
         active = torch.batch_norm(
-            x.movedim(-1, 1), gain, bias, *(moments or (None, None)), moments is None, 0.0, eps, cudnn_enabled=True
+            x.movedim(-1, 1), gain, bias, given_mean, given_variance, moments is None, 0.0, eps, True
         ).relu_()
         return torch.conv3d(active, taps.movedim(-1, 0)[None], padding=1)[:, 0], mean, variance
 

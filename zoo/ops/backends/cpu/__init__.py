@@ -49,7 +49,7 @@ class NumbaBackend(Backend):
     def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         return onednn.Linear.apply(x, weight, bias) if onednn.suits(x, weight) else super().linear(x, weight, bias)
 
-    def batch_norm(self, x: Tensor, gain: Tensor, bias: Tensor, residual: Tensor | None, *options: Any) -> Tensor:  # type: ignore[override]
+    def batch_norm(self, x: Tensor, gain: Tensor, bias: Tensor, residual: Tensor | None, *options: Any) -> Tensor:
         tensors = (x, gain, bias, x if residual is None else residual, *options[0])
         fused = (
             x.numel()

@@ -50,7 +50,7 @@ def _sample(part: int, parts: int, pos: np.ndarray, forest: Any, picked_ptr: np.
             x, y, z = item(pos, 3 * row), item(pos, 3 * row + 1), item(pos, 3 * row + 2)
             queue[0], head, tail = root, 0, 1
             while head < tail and item(queue, head) < first_leaf:
-                node = np.int64(item(queue, head))
+                node = int(np.int64(item(queue, head)))
                 at = boxes_at + node * BOXES
                 away = square_sum(
                     gap(load(boxes, at), load(boxes, at + LEAF), x),
@@ -64,7 +64,7 @@ def _sample(part: int, parts: int, pos: np.ndarray, forest: Any, picked_ptr: np.
                     reached &= reached - 1
                 head += 1
             for i in range(head, tail):
-                node = np.int64(item(queue, i))
+                node = int(np.int64(item(queue, i)))
                 at = xyz_at + node * LEAF
                 away = square_sum(load(xyz, at) - x, load(xyz, at + LANES) - y, load(xyz, at + 2 * LANES) - z)
                 keys = minimum(pack(away, load(inverted, (node - first_leaf) * LANES)), load(farthest, node * LANES))

@@ -60,7 +60,7 @@ def _search(part: int, parts: int, points: Any, queries: Any, shift: int, index:
                     want_left, want_right = left_key < worst, right_key < worst
                     if want_left | want_right:
                         votes = count_lanes((right_key < left_key) & want_right)
-                        go_right = np.int64(2 * votes > count_lanes(want_left | want_right))
+                        go_right = int(2 * votes > count_lanes(want_left | want_right))
                         stack[depth] = 2 * node + 1 - go_right
                         store(stack_keys, depth * LANES, left_key if go_right else right_key)
                         depth += (want_left if go_right else want_right) != 0

@@ -120,7 +120,7 @@ class BatchNorm(Function):
         mean, variance = (_flat(values) for values in running)
         if momentum is not None:
             count, origin = len(flat) // width, flat[:width]
-            first, second = sum(_over_rows(lambda part: _moments(part, origin), width, flat)) / count
+            first, second = np.sum(_over_rows(lambda part: _moments(part, origin), width, flat), 0) / count
             found = origin + first, np.maximum(second - first**2, 0)
             mean += momentum * (found[0] - mean)
             variance += momentum * (found[1] * (count / (count - 1)) - variance)
@@ -137,7 +137,8 @@ class BatchNorm(Function):
     def backward(ctx: Any, d_y: Tensor) -> tuple[Tensor | None, ...]:
         (x, y), (mean, scale, _), width = map(_flat, ctx.saved_tensors), ctx.terms, d_y.shape[-1]
         gated = d_y.new_empty(d_y.shape)
-        sums = sum(_over_rows(lambda *parts: _gate(*parts, mean, ctx.floor), width, x, y, _flat(d_y), _flat(gated)))
+        arrays = x, y, _flat(d_y), _flat(gated)
+        sums = np.sum(_over_rows(lambda *parts: _gate(*parts, mean, ctx.floor), width, *arrays), 0)
         d_x, share = d_y.new_empty(d_y.shape) if ctx.needs_input_grad[3] else gated, ctx.own / (len(x) // width)
         terms = np.array([mean, scale, sums[0] * share, sums[1] * ctx.inverse**2 * share], np.float32)
         _over_rows(lambda *parts: _through(*parts, terms), width, x, _flat(gated), _flat(d_x))

@@ -8,6 +8,7 @@ lane. A scalar operand is broadcast. Offsets count elements of a C-contiguous ar
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -68,7 +69,7 @@ class _Emitter:
             a, b = self.as_type(a, ir.DoubleType()), self.as_type(b, ir.DoubleType())
         return self.fcmp_ordered("<", a, b)
 
-    def pick(self, a: Any, b: Any, larger: bool) -> Any:
+    def pick(self, larger: bool, a: Any, b: Any) -> Any:
         """The smaller or larger of two vectors; `b` where either is NaN."""
         element = a.type.element
         if isinstance(element, ir.IntType):
@@ -192,13 +193,13 @@ def splat(e: _Emitter, value: Any) -> Any:
 
 @_operation(lambda a, b: _vector_among(a, b))
 def minimum(e: _Emitter, a: Any, b: Any) -> Any:
-    return e.pick(*_operands(e, a, b), larger=False)
+    return e.pick(False, *_operands(e, a, b))
 
 
 @_operation(lambda a, b: _vector_among(a, b))
 def maximum(e: _Emitter, a: Any, b: Any) -> Any:
     """`b` where either is NaN."""
-    return e.pick(*_operands(e, a, b), larger=True)
+    return e.pick(True, *_operands(e, a, b))
 
 
 @_operation(lambda a, b, c: _vector_among(a, b, c))
@@ -251,7 +252,7 @@ def tiled_sum(e: _Emitter, vector: Any, period: Any) -> Any:
 
 @_operation(lambda vector, period: vector)
 def tiled_maximum(e: _Emitter, vector: Any, period: Any) -> Any:
-    return _within_period(e, vector, period, lambda a, b: e.pick(a, b, larger=True))
+    return _within_period(e, vector, period, partial(e.pick, True))
 
 
 @_operation(lambda vector: vector)
@@ -273,12 +274,12 @@ def exp(e: _Emitter, x: Any) -> Any:
 
 @_operation(lambda vector: vector.element)
 def largest(e: _Emitter, vector: Any) -> Any:
-    return e.extract_element(e.fold(vector, lambda a, b: e.pick(a, b, larger=True)), _INT(0))
+    return e.extract_element(e.fold(vector, partial(e.pick, True)), _INT(0))
 
 
 @_operation(lambda vector: vector.element)
 def smallest(e: _Emitter, vector: Any) -> Any:
-    return e.extract_element(e.fold(vector, lambda a, b: e.pick(a, b, larger=False)), _INT(0))
+    return e.extract_element(e.fold(vector, partial(e.pick, False)), _INT(0))
 
 
 @_operation(lambda vector: Vector(types.float64))

@@ -100,9 +100,9 @@ def _select(keys: np.ndarray, start: int, stop: int, cut: int) -> None:
         keys[last] = keys[below]
         keys[below] = pivot
         if cut <= np.int64(below):
-            stop = np.int64(below)
+            stop = int(np.int64(below))
         else:
-            start = np.int64(below) + 1
+            start = int(np.int64(below)) + 1
 
 
 @helper
