@@ -4,4 +4,4 @@ defaults:
   - pointr_meshes
   - override /model: pcn_small
 
-trainer: {max_steps: 5000} # about the processor time of pointr_meshes
+trainer: {max_steps: 3200} # about the processor time of pointr_meshes

@@ -6,4 +6,4 @@ defaults:
   - override /optimizer: muon
 
 optimizer: {lr: 4.0e-3}
-trainer: {max_epochs: null, max_steps: 6000, clip_norm: 1.0, validations: 4}
+trainer: {max_epochs: null, max_steps: 3600, clip_norm: 1.0, validations: 4}

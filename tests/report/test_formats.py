@@ -35,7 +35,7 @@ def runs(write_result):
         )
         history = [json.dumps({"step": step, "train/loss": 1 / step, "val/oa": score / step}) for step in (1, 2)]
         (folder / "history.jsonl").write_text("\n".join([*history, '{"step": 3, "val']))
-        pos = np.random.default_rng(0).random((200, 3))
+        pos = np.random.default_rng(0).random((200, 3)) + np.array([665_000, 5_648_000, 0])
         panels = [Panel("Truth", pos, np.tile(GREEN, (200, 1))), Panel("Prediction", pos, np.tile(color, (200, 1)))]
         save_panels(folder / "previews/0.npz", panels, {ODD: GREEN})
     (failed := folder.with_name("\x1b[2Jfailed")).mkdir()
@@ -131,6 +131,7 @@ def test_the_report_works_offline_in_a_browser(runs, compare, in_browser, tmp_pa
             confusion: all(".confusion")[0].data[0].z,
             tick: all(".confusion .ytick text")[0].textContent,
             scenes: all(".scene").map((plot) => [plot.data[0].marker.color[0], plot.layout.scene.camera.eye.y]),
+            north: all(".scene")[0].data[0].y.map(Math.fround),
             canvases: all(".scene canvas").length > 0,
             texts: [all(".legend li")[0], all("section .note")[0], all("dd")[0]].map((one) => one.textContent),
             images: document.images.length,
@@ -140,4 +141,6 @@ def test_the_report_works_offline_in_a_browser(runs, compare, in_browser, tmp_pa
     assert found["curves"] == [[80, 40], [9, 4.5]]
     assert found["confusion"] == [[75, 25], [0, 100]]
     assert found["scenes"] == [["rgb(0,255,0)", 2], ["rgb(0,0,255)", 2], ["rgb(255,0,0)", 2]] and found["canvases"]
+    north = np.random.default_rng(0).random((200, 3))[:, 1]  # in WebGL's float32, which map coordinates outgrow
+    np.testing.assert_allclose(found["north"], north, atol=1e-5)
     assert found["tick"] == ODD and all(ODD in text for text in found["texts"]) and not found["images"]

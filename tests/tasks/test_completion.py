@@ -245,3 +245,14 @@ def test_the_real_partial_scans_are_completed_in_place(real_data, demo, fixed_fr
     for path in paths:
         for run in (demo, fixed_frame):
             assert gaps(io.read_points(path).pos, package.load(run).predict(path, up="y").pos)[0].mean() < 0.05
+
+
+def test_the_norm_momentum_follows_its_schedule(zoo, tmp_path):
+    def variance(name, schedule):
+        settings = "trainer.max_steps=2", f"trainer.norm_momentum={schedule}", "trainer.validations=0", "test=false"
+        zoo("train", *DEMO, *settings, f"output={tmp_path / name}")
+        return package.load(tmp_path / name).model.embed_pos[1].running_var
+
+    # From 1, the statistics move by the first step's momentum alone, since the second's has decayed to nothing.
+    half, full = variance("half", "[0.5,0.001,0]"), variance("full", "[1,0.001,0]")
+    assert_allclose(half, (1 + full) / 2, rtol=1e-5)

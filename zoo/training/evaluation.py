@@ -27,7 +27,8 @@ from zoo.training.result import Result, describe_run, protocol_of
 def score_split(fabric: Fabric, config: Config, task: Task, model: nn.Module, split: Split) -> list[Record]:
     """Every sample's record, in the split's order, on every process. Always in float32."""
     model.eval()
-    loader, records = Loader.of(fabric, config, task, model, split), []
+    loader = Loader.of(fabric, config, task, model, split)
+    records: list[tuple[int, Record]] = []
     with progress("Scoring", len(split)) as advance, closing(loader.for_evaluation()) as batches:
         for numbers, batch in batches:
             records += zip(numbers, task.score(model, to_device(batch, fabric.device)), strict=True)
