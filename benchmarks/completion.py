@@ -4,7 +4,7 @@ Both get the same weights for the PCN preset, and their answers and gradients ar
 the forward pass, the loss against 16,384 points and the backward pass.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import torch
@@ -28,7 +28,7 @@ def infer(network: Network, scans: Tensor) -> Tensor:
     return torch.cat([*network(scans)], 1)
 
 
-def step(network: Network, loss: Callable[[Tensor], Tensor], weights: list[Tensor], scans: Tensor) -> Tensor:
+def step(network: Network, loss: Callable[[Tensor], Tensor], weights: Sequence[Tensor], scans: Tensor) -> Tensor:
     """Returns the first layer's gradient, which every other layer feeds."""
     total = torch.stack([loss(points).mean() for points in network(scans)]).sum()
     return torch.autograd.grad(total, weights, allow_unused=True)[0].flatten()

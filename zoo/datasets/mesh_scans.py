@@ -24,7 +24,13 @@ TRIES = 5
 
 
 def _scan(
-    source: Source, views: int, points: int, complete_points: int, elevations: Sequence[float], resolution: int, up: str
+    source: Source,
+    views: int,
+    points: int,
+    complete_points: int,
+    elevations: tuple[float, float],
+    resolution: int,
+    up: str,
 ) -> Sample:
     mesh = io.read_mesh(source.paths[0]) if source.paths else furniture_mesh(source)[0]
     scene, rng = Scene(mesh), rng_for(source.name, 2)

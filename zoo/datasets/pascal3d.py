@@ -123,7 +123,8 @@ def _cad_grids(source: Source) -> Sample:
 
 
 def _object(source: Source) -> Sample:
-    kind, candidates = CATEGORIES[source.label], []
+    kind = CATEGORIES[source.label]
+    candidates: list[Sample] = []
     for found in _structs(source.paths[0], "record", "objects"):
         box, cad = np.ravel(found.get("bbox", [])).astype(np.float64), np.ravel(found.get("cad_index", []))
         if (

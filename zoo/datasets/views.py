@@ -56,7 +56,7 @@ def _unpack(view: int | None, packed: Sample, rng: Rng) -> Sample:
     return {"image": np.asarray(image), "grid": unpack_grid(packed["grid"]), "category": packed["category"]}
 
 
-def _render(source: Source, views: int, elevations: Sequence[float], up: str) -> Sample:
+def _render(source: Source, views: int, elevations: tuple[float, float], up: str) -> Sample:
     from zoo.datasets.solids import voxelise
 
     mesh = io.read_mesh(source.paths[0]) if source.paths else furniture_mesh(source)[0]

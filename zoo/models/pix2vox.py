@@ -26,7 +26,8 @@ def vgg_trunk(width: float) -> nn.Sequential:
             layers.extend(unit(nn.Conv2d(channels, outputs, 3, padding=1), nn.ReLU(inplace=True)))
             channels = outputs
         layers.append(nn.MaxPool2d(2))
-    return layers[:-1]
+    del layers[-1]
+    return layers
 
 
 @register_model("pix2vox_f", task="reconstruction")

@@ -103,8 +103,8 @@ def as_page(sight: Sight) -> str:
     scene = (
         {"shapes": [surface(content, SURFACE)]} if isinstance(content, io.Mesh) else scene_of(content, MOST_ON_A_PAGE)
     )
-    values = {"scene": scene | {"title": caption}, "axes": sight.axes, "legend": swatches(sight.legend)}
-    return page("view.html", title=sight.name, **values)
+    scene |= {"title": caption}
+    return page("view.html", title=sight.name, scene=scene, axes=sight.axes, legend=swatches(sight.legend))
 
 
 def show_in_window(sight: Sight) -> None:

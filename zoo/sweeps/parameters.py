@@ -10,8 +10,8 @@ import numpy as np
 from zoo.bounds import NonNegative, Positive
 from zoo.errors import ConfigError, check_choice
 
-BOUNDED = ("int_uniform", "uniform", "q_uniform", "log_uniform", "log_uniform_values", "q_log_uniform")
-BOUNDED += ("q_log_uniform_values", "inv_log_uniform", "inv_log_uniform_values")
+LOGARITHMIC = ("log_uniform", "log_uniform_values", "q_log_uniform", "q_log_uniform_values")
+BOUNDED = ("int_uniform", "uniform", "q_uniform", *LOGARITHMIC, "inv_log_uniform", "inv_log_uniform_values")
 NORMAL = ("normal", "q_normal", "log_normal", "q_log_normal")
 LISTED = ("constant", "categorical", "categorical_w_probabilities")
 

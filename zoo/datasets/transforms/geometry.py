@@ -131,13 +131,16 @@ class Shift:
 @register_transform("rotate")
 @dataclass
 class Rotate:
-    """Turn about an axis by up to `degrees` either way, after a random number of quarter turns if asked."""
+    """Turn a share `p` of the samples about an axis: by random quarter turns if asked, then by up to `degrees`."""
 
     axis: Axis = "z"
     degrees: NonNegative = 180
     quarter_turns: bool = False
+    p: Fraction = 1.0
 
     def __call__(self, sample: Sample, rng: Rng) -> Sample:
+        if rng.random() >= self.p:
+            return sample
         angle = np.radians(rng.uniform(-self.degrees, self.degrees) + 90 * rng.integers(4) * self.quarter_turns)
         about_z = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
         stand = upright(self.axis, "z")
@@ -171,10 +174,11 @@ class Jitter:
 @register_transform("drop_points")
 @dataclass
 class DropPoints:
-    """Shuffle the points, which also moves the start of farthest point sampling, and drop up to `most` of them."""
+    """Shuffle the points, which moves the start of farthest point sampling. A share `p` of clouds lose up to `most`."""
 
     most: Fraction = 0.0
+    p: Fraction = 1.0
 
     def __call__(self, sample: Sample, rng: Rng) -> Sample:
-        count = len(sample["pos"])
-        return take_points(sample, rng.permutation(count)[: max(1, round(count * (1 - rng.uniform(0, self.most))))])
+        count, lost = len(sample["pos"]), rng.uniform(0, self.most) * (rng.random() < self.p)
+        return take_points(sample, rng.permutation(count)[: max(1, round(count * (1 - lost)))])

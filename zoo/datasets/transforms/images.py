@@ -129,7 +129,7 @@ class TintImage:
 
     def __call__(self, sample: Sample, rng: Rng) -> Sample:
         image = sample["image"]
-        gains = np.tile(np.float32([*rng.uniform(1 - self.share, 1 + self.share, 3), 1]), (image.shape[1], 1))
+        gains = np.tile(np.array([*rng.uniform(1 - self.share, 1 + self.share, 3), 1], "f4"), (image.shape[1], 1))
         return sample | {"image": np.minimum(image * gains, 255).astype(np.uint8)}
 
 

@@ -1,6 +1,6 @@
 """All the tables as one sheet, with unrounded numbers and a column for each setting that differs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from zoo.files import csv_text
 from zoo.report.published import Figures
@@ -15,7 +15,7 @@ def render(report: Report) -> str:
     records += [{"kind": "unscored", "runs": str(path), "note": problem} for path, problem in report.problems.items()]
     between = dict.fromkeys(key for record in records for key in record if key not in (*FIRST, *LAST))
     keys = [*FIRST, *between, *LAST]
-    rows = [keys, *([record.get(key, "") for key in keys] for record in records)]
+    rows: list[Sequence[object]] = [keys, *([record.get(key, "") for key in keys] for record in records)]
     return csv_text([plain(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
 
 

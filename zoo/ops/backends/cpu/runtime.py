@@ -38,7 +38,7 @@ def kernel(function: Kernel) -> Kernel:
 
 def helper(function: Kernel) -> Kernel:
     """A function that kernels call, inlined into them."""
-    return numba.njit(**_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True})(function)
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 def in_parallel(function: Callable[[int, int], T], work: float) -> list[T]:
