@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from multiprocessing.connection import wait
 from typing import Any, TypeVar
 
 import torch
@@ -40,6 +41,11 @@ def in_workers(function: Callable[[J], T], jobs: Sequence[J], workers: int, pin:
             if isinstance(result, ZooError):
                 raise result
             yield result
+    except (ConnectionError, EOFError, FileNotFoundError) as error:
+        # A worker hands its tensors over when asked, so one that dies may be noticed here before torch notices.
+        if workers and wait([worker.sentinel for worker in results._workers], timeout=1):
+            raise RuntimeError("DataLoader worker has exited unexpectedly") from error
+        raise
     finally:
         if workers:  # a traceback may keep the loader alive, and Python's exit would wait for its workers forever
             results._shutdown_workers()

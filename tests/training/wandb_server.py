@@ -79,6 +79,13 @@ class StandIn(ThreadingHTTPServer):
         places = [{"name": name, "uploadUrl": f"{self.url}/upload"} for name in files]
         return {"createRunFiles": {"runID": "r", "uploadHeaders": [], "files": places}}
 
+    def ArtifactType(self, **_):
+        return {"project": {"artifact": None}}
+
+    def CreateArtifact(self, **_):
+        """A table is sent as an artifact. One that the server says it has already needs no upload."""
+        return {"createArtifact": {"artifact": {"id": "t1", "state": "COMMITTED", "artifactSequence": {}}}}
+
     def UpsertSweep(self, config, **_):
         self.sweep = config
         return {"upsertSweep": {"sweep": {"name": "s1", "project": PROJECT}, "configValidationWarnings": []}}

@@ -107,7 +107,7 @@ def _job(request: Request, composed: DictConfig) -> None:
     show_messages()  # a launcher may have put this job in a new process
     about = HydraConfig.get()
     many = about.mode == RunMode.MULTIRUN
-    output = Path(about.runtime.output_dir) if many else request.output
+    output = Path(about.sweep.dir, str(about.sweep.subdir)) if many else request.output
     raw = {"experiment": about.runtime.choices.get("experiment"), "overrides": list(about.overrides.task)}
     try:
         _check_own_configs(about.runtime)

@@ -38,7 +38,8 @@ def kernel(function: Kernel) -> Kernel:
 
 def helper(function: Kernel) -> Kernel:
     """A function that kernels call, inlined into them."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(**options)(function)
 
 
 def in_parallel(function: Callable[[int, int], T], work: float) -> list[T]:
