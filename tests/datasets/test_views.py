@@ -3,10 +3,9 @@ import shutil
 
 import numpy as np
 import pytest
-import trimesh
 from PIL import Image
-from scipy.io import savemat
 
+from tests.view_files import annotate, box, save_cads, save_image
 from zoo import io
 from zoo.datasets import DATASETS
 from zoo.datasets.multiview import every_view
@@ -20,18 +19,6 @@ def samples(split):
 
 def names(split):
     return [item.name for item in split.items]
-
-
-def box(*extents):
-    mesh = trimesh.creation.box(extents)
-    return io.Mesh(np.array(mesh.vertices), np.array(mesh.faces))
-
-
-def save_image(path, shade=0, size=(12, 12)):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    pixels = np.full((*size, 3), 255, np.uint8)
-    pixels[2:-2, 2:-2] = shade
-    Image.fromarray(pixels).save(path)
 
 
 def sides(grid):
@@ -122,20 +109,6 @@ def test_real_shapenet_chairs_stand_as_their_renderings_do(real_data):
         poses = (grid, grid[::-1], grid[:, ::-1], grid.swapaxes(1, 2))
         right, *wrong = (outline_overlap(pose, sample["image"], metadata[0]) for pose in poses)
         assert right > max(0.75, max(wrong) + 0.1)
-
-
-def annotate(root, name, objects):
-    folder, photo = name.split("/")
-    (root / "Annotations" / folder).mkdir(parents=True, exist_ok=True)
-    structs = objects[0] if len(objects) == 1 else np.array(objects, object)
-    savemat(root / f"Annotations/{name}.mat", {"record": {"filename": photo, "objects": structs}})
-    save_image(root / f"Images/{name}.{'jpg' if 'pascal' in folder else 'JPEG'}", size=(40, 60))
-
-
-def save_cads(root, kind, *meshes):
-    (root / "CAD").mkdir(exist_ok=True)
-    cads = [{"vertices": mesh.vertices, "faces": mesh.faces + 1} for mesh in meshes]
-    savemat(root / f"CAD/{kind}.mat", {kind: np.array(cads, object)})
 
 
 def test_pascal_takes_the_largest_object_of_the_class_in_both_splits(tmp_path):

@@ -1,10 +1,11 @@
 import copy
 
+import pytest
 import torch
 from torch import nn
 from torch.testing import assert_close
 
-from zoo.training.muon import Muon
+from zoo.training.muon import Muon, orthogonalised
 
 
 def step(model, optimizers, seed):
@@ -43,3 +44,13 @@ def test_a_restored_optimizer_continues_exactly():
     step(model, [optimizer], 1)
     step(other, [restored], 1)
     assert_close(other.state_dict(), model.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("shape", [(3, 20, 50), (2, 300, 260)])
+def test_singular_vectors_stay_and_values_come_near_one(shape):
+    x = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    u, _, vh = torch.linalg.svd(x, full_matrices=False)
+    middle = u.mT @ orthogonalised(x) @ vh.mT
+    values = middle.diagonal(dim1=1, dim2=2)
+    assert_close(middle, values.diag_embed(), rtol=0, atol=1e-3)
+    assert 0.65 < values.min() < values.max() < 1.25

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from zoo import ops
+
 MIN_SIDE = 16  # narrower matrices read or write coordinates, and aren't hidden layers
 QUINTIC = (3.4445, -4.7750, 2.0315)
 ADAM_RMS = 0.2  # the typical size of an element of Adam's step
@@ -66,6 +68,13 @@ def orthogonalised(x: Tensor) -> Tensor:
     a, b, c = QUINTIC
     x = x / torch.linalg.matrix_norm(x, keepdim=True).clamp(min=1e-12)
     for _ in range(5):
-        gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+        gram = _times_transposed(x, x)
+        x = _times_transposed(_times_transposed(gram, gram).mul_(c).add_(gram, alpha=b), x.mT).add_(x, alpha=a)
     return x
+
+
+def _times_transposed(left: Tensor, right: Tensor) -> Tensor:
+    """On a CPU, `ops.linear` does large matrices one by one faster than torch does them together."""
+    if left.is_cpu and left[0].numel() * right.shape[1] >= 2**23:
+        return torch.stack(list(map(ops.linear, left, right)))
+    return left @ right.mT

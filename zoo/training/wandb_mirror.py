@@ -40,14 +40,14 @@ class WandbMirror:
             **options,
         )
         run.write(IDENTITY, {key: getattr(self.remote, key) for key in ("id", "project", "entity")})
-        self.sent = self.remote.step
+        self.sent = self.remote.summary.get("_step", -1) + 1  # `remote.step` is 0 until a resumed run has logged
         for prefix in ("", *(f"{stage}/" for stage in self.config["stages"])):
             for name in ("lr", "train/*", "val/*"):
                 self.remote.define_metric(prefix + name, step_metric=f"{prefix}step")
 
     def update(self) -> None:
         for row in list(self._rows())[self.sent :]:
-            self.remote.log(row)
+            self.remote.log(row, step=self.sent, commit=True)  # W&B drops a step that it has
             self.sent += 1
 
     def close(self, ending: str) -> None:

@@ -131,7 +131,7 @@ class Shift:
 @register_transform("rotate")
 @dataclass
 class Rotate:
-    """Turn a share `p` of the samples about an axis: by random quarter turns if asked, then by up to `degrees`."""
+    """Turn a share `p` of the samples by up to `degrees` either way, and all by random quarter turns if asked."""
 
     axis: Axis = "z"
     degrees: NonNegative = 180
@@ -139,9 +139,8 @@ class Rotate:
     p: Fraction = 1.0
 
     def __call__(self, sample: Sample, rng: Rng) -> Sample:
-        if rng.random() >= self.p:
-            return sample
-        angle = np.radians(rng.uniform(-self.degrees, self.degrees) + 90 * rng.integers(4) * self.quarter_turns)
+        degrees = rng.uniform(-self.degrees, self.degrees) * (rng.random() < self.p)
+        angle = np.radians(degrees + 90 * rng.integers(4) * self.quarter_turns)
         about_z = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
         stand = upright(self.axis, "z")
         return moved(sample, stand @ about_z @ stand.T)

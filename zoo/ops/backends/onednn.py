@@ -32,21 +32,36 @@ def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x, weight, None if bias is None else bias.contiguous(), "none", [], "")
 
 
+def _rounded(x: Tensor) -> Tensor:
+    """As a matrix, with rows of zeros up to one of 8 sizes in each doubling.
+
+    oneDNN compiles and keeps a kernel for each shape, and packed batches hardly ever have the same number of rows.
+    """
+    rows = x.reshape(-1, x.shape[-1])
+    spare = -len(rows) % 2 ** max(0, len(rows).bit_length() - 4)
+    return torch.cat([rows, rows.new_zeros(spare, rows.shape[1])]) if spare else rows
+
+
+def _rows_product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    leading = x.shape[:-1]
+    return _product(_rounded(x), weight, bias)[: leading.numel()].view(*leading, len(weight))
+
+
 class Linear(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(x, weight)
-        # Detached, the result is no view of oneDNN's own 2D one, and so may be changed in place.
-        return _product(x, weight, bias).detach()
+        # Detached, the result is no view of oneDNN's own, and so may be changed in place.
+        return _rows_product(x, weight, bias).detach()
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         x, weight = ctx.saved_tensors
         rows, d_rows = x.reshape(-1, x.shape[-1]), d_out.reshape(-1, len(weight))
-        d_x = _product(d_rows, weight.T).view(x.shape) if ctx.needs_input_grad[0] else None
+        d_x = _rows_product(d_out, weight.T) if ctx.needs_input_grad[0] else None
         d_weight = None
         if ctx.needs_input_grad[1]:
             # The first operand is copied into transposed order, which pays only where much work follows.
-            d_weight = _product(d_rows.T, rows.T) if min(weight.shape) >= 128 else d_rows.T @ rows
+            d_weight = _product(_rounded(d_rows).T, _rounded(rows).T) if min(weight.shape) >= 128 else d_rows.T @ rows
         return d_x, d_weight, d_rows.sum(0) if ctx.needs_input_grad[2] else None

@@ -1,9 +1,11 @@
 # @package _global_
-# Point Transformer on 30 thinned rooms of S3DIS Area 6, in a schedule short enough for a CPU.
+# The shipped segmenter: a narrow Point Transformer on 30 thinned rooms of S3DIS Area 6.
 defaults:
   - override /model: point_transformer_seg
   - override /data: s3dis
+  - override /optimizer: muon
 
+model: {width: 16}
 data:
   test_rooms: [office_2, office_15, office_21, office_28, office_34]
   val_rooms: [office_5, office_19, office_24]
@@ -11,10 +13,11 @@ data:
   preprocess:
     origin: {at: plan}
   augment:
-    rotate: {degrees: 0, quarter_turns: true}
+    rotate: {p: 0.25, quarter_turns: true}
     flip: {}
-    hue_saturation: null
+    hue_saturation: {p: 0.2}
+    drop_colors: {p: 0.1}
 task: {voxel_size: 0.06, max_points: 6144}
 loss: {label_smoothing: 0.1, class_weights: balanced}
-optimizer: {lr: 6.0e-3}
-trainer: {max_epochs: null, max_steps: 3000, validations: 10}
+optimizer: {lr: 6.0e-3, weight_decay: 0.05}
+trainer: {max_epochs: null, max_steps: 3600, validations: 6}
