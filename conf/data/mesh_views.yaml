@@ -6,5 +6,5 @@ preprocess:
   frame_image: {size: 127}
 augment:
   mirror_image: {}
-  tint_image: {}
+  tint_image: {dim: 0.7}
   random_background: {}

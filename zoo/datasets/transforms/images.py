@@ -123,13 +123,14 @@ class MirrorImage:
 @register_transform("tint_image")
 @dataclass
 class TintImage:
-    """Scale each channel by up to 1 +- `share`, so that grey renderings also stand for coloured objects."""
+    """Scale each channel by up to 1 +- `share` and darken all by up to `dim`, so that grey stands for any colour."""
 
     share: Fraction = 0.3
+    dim: Fraction = 0.0
 
     def __call__(self, sample: Sample, rng: Rng) -> Sample:
-        image = sample["image"]
-        gains = np.tile(np.array([*rng.uniform(1 - self.share, 1 + self.share, 3), 1], "f4"), (image.shape[1], 1))
+        image, rgb = sample["image"], rng.uniform(1 - self.share, 1 + self.share, 3) * (1 - rng.uniform(0, self.dim))
+        gains = np.tile(np.array([*rgb, 1], np.float32), (image.shape[1], 1))
         return sample | {"image": np.minimum(image * gains, 255).astype(np.uint8)}
 
 
