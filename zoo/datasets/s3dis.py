@@ -107,7 +107,7 @@ def _room(source: Source) -> Sample:
     label = np.where(np.isin(table[:, 6], (-1, 255)), -1, table[:, 6])
     if not np.isin(label, range(-1, len(CLASSES))).all():
         raise DataError(
-            f"{first} has labels up to {label.max():g}. S3DIS's run from 0 to 12; for others use data=scans."
+            f"{first} has labels up to {label.max():g}. S3DIS's end at 12; for others use data=labelled_scans."
         )
     pos = table[:, :3] - table[:, :3].min(0)
     return {"pos": pos.astype(np.float32), "color": to_bytes(table[:, 3:6]), "y": label.astype(np.int8)}

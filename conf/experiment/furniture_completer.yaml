@@ -1,0 +1,10 @@
+# @package _global_
+# The shipped completer: a small PoinTr on ModelNet10's meshes, some of them turned.
+defaults:
+  - pointr_meshes
+
+data:
+  root: data/modelnet10_meshes
+  augment:
+    rotate: {axis: z, p: 0.3}
+trainer: {max_steps: 5400}
