@@ -10,7 +10,8 @@ Config = dict[str, Any]
 # These say where a run's files were, or what else it wrote. They don't change a score.
 INCIDENTAL = ("data.root", "data.num_workers", "trainer.save_minutes", "previews", "logger", "plugins", "test")
 # These mean nothing for a model that made no step, such as a retrieval baseline or imported weights.
-TRAINING = ("optimizer", "scheduler", "loss", "trainer", "stages", "data.augment", "data.batch_size", "data.repeat")
+SCHEDULE = ("stages", "transfer")
+TRAINING = ("optimizer", "scheduler", "loss", "trainer", *SCHEDULE, "data.augment", "data.batch_size", "data.repeat")
 _ABSENT = object()
 
 
@@ -39,7 +40,10 @@ def differences(configs: Sequence[Config]) -> list[dict[str, str]]:
 
     A node's settings are compared only among the nodes of one name: `model.depth` says nothing beside another model.
     """
-    every = {row: without(config, INCIDENTAL) for row, config in enumerate(configs)}
+    every = {
+        row: without(config, [*INCIDENTAL, *(key for key in SCHEDULE if not config.get(key))])
+        for row, config in enumerate(configs)
+    }
     trained = {row: config for row, config in every.items() if not _is_untrained(config)}
     found: list[dict[str, str]] = [{} for _ in configs]
     for compared in ({row: without(config, TRAINING) for row, config in every.items()}, trained):

@@ -7,7 +7,7 @@ from zoo.report.published import Figures
 from zoo.report.tables import LEGEND, PUBLISHED, UNSCORED, Report, Table, plain
 
 # An underscore within a word is plain text already. The others would start a list, a link or an emoji.
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]|:(?=\S)|(?<=www)\.")
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)](?!\S)|:(?=\S)|(?<=www)\.")
 
 
 def render(report: Report) -> str:

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# AAN against 3DAE over three seeds, Pix2Vox-F with the same training time, and two baselines.
+# Arguments are overrides for every run, such as data.root=DIR.
+set -euo pipefail
+out=runs/tables/furniture_reconstruction
+
+zoo train -m experiment=furniture_reconstructor model=aan_narrow,3dae_narrow seed=0,1,2 output=$out/aan "$@"
+data=data.root=data/modelnet10_meshes
+zoo train experiment=pix2vox_f_meshes $data output=$out/pix2vox "$@"
+zoo train -m experiment=pix2vox_f_meshes $data model=mean_shape,nearest_image trainer.max_steps=0 \
+    output=$out/baselines "$@"
+zoo compare $out

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# ShapeNetPart by the papers' recipes.
+# Arguments are overrides for every run, such as data.root=DIR.
+set -euo pipefail
+out=runs/tables/shapenetpart
+
+zoo train -m experiment=point_transformer_shapenetpart,pointnet2_shapenetpart output=$out "$@"
+zoo compare $out
