@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 DEMOS := $(patsubst conf/experiment/%.yaml,%,$(wildcard conf/experiment/demo_*.yaml))
 
-.PHONY: install test lint demo bench torch-cluster triton test-gpu bench-gpu
+.PHONY: install test lint demo results bench torch-cluster triton test-gpu bench-gpu
 
 install: .venv/installed
 
@@ -26,6 +26,11 @@ demo: install
 	$(BIN)/zoo train -m experiment=$$(echo $(DEMOS) | tr ' ' ,) output=$$folder; \
 	$(BIN)/zoo compare $$folder; \
 	$(BIN)/zoo compare $$folder output=$$folder/report.html
+
+# Rewrites the tables at the end of the page.
+results: install
+	{ sed '/^## Tables/q' docs/results.md; echo; $(BIN)/zoo compare benchmarks/results format=markdown; } > results.tmp
+	mv results.tmp docs/results.md
 
 bench: install
 	$(PIP) --editable '.[bench]'

@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("zoo/weights/**/*.md"))]
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
@@ -23,12 +23,21 @@ def test_links(page):
 
 def test_the_readmes_commands(zoo, tiny, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "chair.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 2 4\n")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     commands = [shlex.split(line, comments=True)[1:] for line in blocks("README.md", "sh")[1].splitlines()]
     for name, *arguments in commands:
         zoo(name, *arguments, *(tiny if name == "train" else ()))
     assert {"train", "eval", "predict", "compare"} <= {command[0] for command in commands}
-    assert (tmp_path / "chair.csv").exists()
+    assert (tmp_path / "chair.csv").read_text().splitlines()[1].startswith("chair,")
+    exec(blocks("README.md", "python")[0], {})
+    for name in ("labelled.ply", "labelled_preview.png", "whole.ply", "voxels.obj", "whole.laz"):
+        assert (tmp_path / name).stat().st_size > 1000
+
+
+def test_the_tables_are_those_of_the_stored_results(zoo, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    tables = (ROOT / "docs/results.md").read_text("utf-8").partition("## Tables\n\n")[2]
+    assert tables == zoo("compare", "benchmarks/results", "format=markdown").out, "Run: make results"
 
 
 def test_the_ops_example():
