@@ -1,5 +1,5 @@
 # @package _global_
-# The shipped completer: a small PoinTr on ModelNet10's meshes, some of them turned.
+# The shipped completer: a small PoinTr on ModelNet10's meshes, some of them turned or noisy.
 defaults:
   - pointr_meshes
 
@@ -7,4 +7,5 @@ data:
   root: data/modelnet10_meshes
   augment:
     rotate: {axis: z, p: 0.3}
+    jitter: {sigma: 0.005, p: 0.2}
 trainer: {max_steps: 5400}

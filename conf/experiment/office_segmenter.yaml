@@ -15,6 +15,8 @@ data:
   augment:
     rotate: {p: 0.25, quarter_turns: true}
     flip: {}
+    jitter: {sigma: 0.01, clip: 0.03, p: 0.25}
+    color_shift: {share: 0.2}
     hue_saturation: {p: 0.2}
     drop_colors: {p: 0.1}
 task: {voxel_size: 0.06, max_points: 6144}

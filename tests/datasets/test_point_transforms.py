@@ -92,7 +92,7 @@ def test_a_pyg_transform_is_seeded_by_the_sample():
     np.testing.assert_allclose(np.linalg.norm(first, axis=1), np.linalg.norm(plane()["pos"], axis=1), rtol=1e-5)
 
 
-@pytest.mark.parametrize(("name", "settings"), [("rotate", {}), ("drop_points", {"most": 0.9})])
+@pytest.mark.parametrize(("name", "settings"), [("rotate", {}), ("jitter", {}), ("drop_points", {"most": 0.9})])
 def test_p_is_the_share_of_samples_that_change(name, settings):
     pipeline, pos, rng = Pipeline({name: settings | {"p": 0.25}}), plane()["pos"], np.random.default_rng(0)
     kept = [np.array_equal(np.sort(pipeline({"pos": pos}, rng)["pos"], 0), np.sort(pos, 0)) for _ in range(400)]

@@ -160,12 +160,15 @@ class Flip:
 @register_transform("jitter")
 @dataclass
 class Jitter:
-    """Add clipped Gaussian noise to the input's positions."""
+    """Add clipped Gaussian noise to the input's positions, in a share `p` of the samples."""
 
     sigma: NonNegative = 0.005
     clip: NonNegative = 0.02
+    p: Fraction = 1.0
 
     def __call__(self, sample: Sample, rng: Rng) -> Sample:
+        if rng.random() >= self.p:
+            return sample
         noise = self.sigma * rng.standard_normal(sample["pos"].shape, np.float32)
         return sample | {"pos": sample["pos"] + noise.clip(-self.clip, self.clip)}
 
