@@ -12,24 +12,29 @@ import zoo
 from zoo import io, pictures
 from zoo.datasets.furniture import make_furniture
 from zoo.datasets.rays import Scene
-from zoo.datasets.rooms import make_room
+from zoo.datasets.rooms import CLASSES, make_room
 from zoo.datasets.shading import shade
 from zoo.datasets.transforms.scans import box_of
 from zoo.pictures import Panel
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
+WOOD = (200, 150, 100)
+COLORS = {"ceiling": (190, 190, 185), "floor": (130, 120, 105), "wall": (185, 180, 170), "chair": (60, 60, 70)}
+COLORS["sofa"] = (130, 50, 45)
+ROOM_SEED = 12  # a room without lamps or cabinets, which the segmenter has no class for
 
 
 def write_examples() -> None:
     chair = make_furniture("chair", np.random.default_rng(0))[0]
     io.write_mesh(EXAMPLES / "chair.obj", chair)
     scene = Scene(chair)
-    io.write_points(EXAMPLES / "chair_scan.ply", io.Cloud(scene.view(scene.orbit(60, 30, "z", 96)).pos))
+    io.write_points(EXAMPLES / "chair_scan.ply", io.Cloud(scene.view(scene.orbit(25, 20, "z", 96)).pos))
     camera = scene.orbit(-60, 25, "z", 256)
-    Image.fromarray(shade(scene.view(camera), camera, np.array([215, 160, 110]))).save(EXAMPLES / "chair.png")
-    room = make_room(np.random.default_rng(0), 40_000)
-    io.write_points(EXAMPLES / "room.laz", io.Cloud(room["pos"], room["color"]))
+    Image.fromarray(shade(scene.view(camera), camera, np.array(WOOD))).save(EXAMPLES / "chair.png")
+    room = make_room(np.random.default_rng(ROOM_SEED), 80_000)
+    colors = np.array([COLORS.get(name, WOOD) for name in CLASSES], np.uint8)[room["y"]]
+    io.write_points(EXAMPLES / "room.laz", io.Cloud(room["pos"].astype(np.float64).round(3), colors))
 
 
 def draw_picture() -> None:

@@ -28,7 +28,7 @@ data:
   preprocess:
     sample_points:
       count: 1024
-      method: farthest
+      method: random
     unit_sphere: {}
   augment:
     drop_points:
@@ -48,9 +48,13 @@ data:
       p: 0.25
       degrees: 180.0
       quarter_turns: false
+    jitter:
+      sigma: 0.01
+      clip: 0.03
+      p: 0.15
 optimizer:
   name: muon
-  lr: 0.004
+  lr: 0.0015
   weight_decay: 0.05
   decay_all: false
 scheduler:
@@ -64,7 +68,7 @@ loss:
   label_smoothing: 0.2
   class_weights: null
 trainer:
-  max_epochs: 50
+  max_epochs: 20
   max_steps: null
   accumulate: 1
   clip_norm: null
@@ -76,7 +80,7 @@ trainer:
   sync_norm: false
   compile: false
   pyramid: loader
-  validations: 10
+  validations: 1
   val_every: null
   save_minutes: 10.0
 logger:
@@ -88,8 +92,21 @@ test: false
 previews: 4
 init: null
 freeze: false
-transfer: {}
-stages: {}
+transfer:
+  all:
+    run: first
+    source: ''
+    target: ''
+stages:
+  first:
+    length: 2.5
+    optimizer:
+      lr: 0.004
+    trainer:
+      validations: 10
+    data:
+      augment:
+        jitter: null
 plugins: []
 experiment: modelnet40_classifier
 overrides:
