@@ -1,6 +1,7 @@
 """The four networks of AAN's schedule. A part has one name in all of them, so that weights pass from stage to stage.
 
-`width` multiplies every layer's channels, and `latent` is the size of the codes.
+`width` multiplies every layer's channels, but `encoder_width`, if given, the image encoder's. `latent` is the size of
+the codes.
 """
 
 import torch
@@ -28,9 +29,9 @@ class ImageVAE(nn.Module):
 
     reads = writes = "image"
 
-    def __init__(self, width: float = 1.0, latent: int = 512) -> None:
+    def __init__(self, width: float = 1.0, latent: int = 512, encoder_width: float | None = None) -> None:
         super().__init__()
-        self.image_encoder = parts.image_encoder(width, latent)
+        self.image_encoder = parts.image_encoder(width if encoder_width is None else encoder_width, latent)
         self.image_decoder = parts.ImageDecoder(width, latent)
 
     def forward(self, images: Tensor) -> Reconstruction:
@@ -64,10 +65,12 @@ class Autoencoder3D(nn.Module):
     reads a code drawn from them, as in the two VAEs.
     """
 
-    def __init__(self, width: float = 1.0, latent: int = 512, sample: bool = False) -> None:
+    def __init__(
+        self, width: float = 1.0, latent: int = 512, sample: bool = False, encoder_width: float | None = None
+    ) -> None:
         super().__init__()
         self.sample = sample
-        self.image_encoder = parts.image_encoder(width, latent)
+        self.image_encoder = parts.image_encoder(width if encoder_width is None else encoder_width, latent)
         self.transformation = nn.Sequential(Linear(latent if sample else 2 * latent, latent), parts.leaky())
         self.voxel_decoder = parts.VoxelDecoder(width, latent)
 
@@ -83,8 +86,10 @@ class Autoencoder3D(nn.Module):
 class AAN(Autoencoder3D):
     """AAN: 3DAE, plus an attention branch that decodes what the coarse shape lacks."""
 
-    def __init__(self, width: float = 1.0, latent: int = 512, sample: bool = False) -> None:
-        super().__init__(width, latent, sample)
+    def __init__(
+        self, width: float = 1.0, latent: int = 512, sample: bool = False, encoder_width: float | None = None
+    ) -> None:
+        super().__init__(width, latent, sample, encoder_width)
         self.attention = parts.Attention(width, latent)
         self.residual_decoder = parts.VoxelDecoder(width, latent)
         # With no residual at first, the network starts as good as the 3DAE whose weights it takes.
