@@ -45,7 +45,7 @@ data:
       p: 0.2
     color_shift:
       p: 0.95
-      share: 0.05
+      share: 0.2
     color_noise:
       p: 0.95
       sigma: 0.005
@@ -62,6 +62,10 @@ data:
       axes:
       - x
       - y
+    jitter:
+      sigma: 0.01
+      clip: 0.03
+      p: 0.25
     drop_colors:
       p: 0.1
 optimizer:
