@@ -13,7 +13,3 @@ stages:
   image_vae: {length: 0.2, optimizer: {lr: 3.0e-3}}
   voxel_vae: {length: 0.4, optimizer: {lr: 3.0e-3}}
   coarse: {length: 2}
-# In so short a run, a residual that starts at zero beside a coarse branch with its own loss stays a constant.
-transfer:
-  residual: {run: coarse, source: voxel_decoder, target: residual_decoder}
-loss: {coarse: 0.0}

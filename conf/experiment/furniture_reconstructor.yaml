@@ -5,6 +5,7 @@ defaults:
 
 model: {latent: 128, encoder_width: 0.5}
 data: {root: data/modelnet10_meshes}
+loss: {coarse: 0.0}
 optimizer: {lr: 5.0e-4}
 trainer: {max_steps: 250, validations: 1}
 stages:
@@ -12,4 +13,4 @@ stages:
   voxel_vae: {length: 1}
   coarse: {length: 17, optimizer: {lr: 4.0e-3}}
 transfer:
-  residual: {source: voxel_decoder.grow, target: residual_decoder.grow} # its last layer stays zero
+  residual: {run: coarse, source: voxel_decoder.grow, target: residual_decoder.grow} # its last layer stays zero

@@ -1,7 +1,8 @@
 model:
   name: aan
   width: 0.25
-  latent: 64
+  latent: 128
+  encoder_width: 0.5
   sample: false
 data:
   name: mesh_views
@@ -35,7 +36,7 @@ data:
       darkest: 225
 optimizer:
   name: muon
-  lr: 0.003
+  lr: 0.0005
   weight_decay: 0.01
   decay_all: false
 scheduler:
@@ -49,14 +50,14 @@ task:
   target: grid
 loss:
   name: bce_squared
-  coarse: 0.5
+  coarse: 0.0
   kl: 0.1
   kl_warmup: 0.25
   weight: 2.0
   squared: 1.0
 trainer:
   max_epochs: null
-  max_steps: 1500
+  max_steps: 250
   accumulate: 1
   clip_norm: null
   norm_momentum: null
@@ -67,7 +68,7 @@ trainer:
   sync_norm: false
   compile: false
   pyramid: loader
-  validations: 3
+  validations: 1
   val_every: null
   save_minutes: 10.0
 logger:
@@ -75,7 +76,7 @@ logger:
 seed: 0
 ops: auto
 protocol: validated
-test: true
+test: false
 previews: 4
 init: null
 freeze: false
@@ -92,9 +93,13 @@ transfer:
     run: coarse
     source: voxel_decoder
     target: voxel_decoder
+  residual:
+    run: coarse
+    source: voxel_decoder.grow
+    target: residual_decoder.grow
 stages:
   image_vae:
-    length: 0.2
+    length: 0.4
     model:
       name: image_vae
     loss:
@@ -102,13 +107,13 @@ stages:
     optimizer:
       lr: 0.003
   voxel_vae:
-    length: 0.4
+    length: 1
     model:
       name: voxel_vae
     optimizer:
       lr: 0.003
   coarse:
-    length: 2
+    length: 17
     model:
       name: 3dae
     transfer:
@@ -120,8 +125,11 @@ stages:
         run: voxel_vae
         source: voxel_decoder
         target: voxel_decoder
+    optimizer:
+      lr: 0.004
 plugins: []
 experiment: furniture_reconstructor
 overrides:
 - experiment=furniture_reconstructor
 - seed=0
+- test=false
