@@ -8,7 +8,7 @@ import torch
 
 from zoo.training.result import hardware
 
-BENCHMARKS = ("ops", "point_transformer", "completion", "reconstruction", "scaling", "loading", "commands")
+BENCHMARKS = ("ops", "point_transformer", "completion", "reconstruction", "scaling", "loading", "commands", "compare")
 
 
 def main() -> None:

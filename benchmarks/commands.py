@@ -12,16 +12,17 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.files import UTM_ORIGIN
-from zoo.datasets.rooms import make_room
-from zoo.io import Cloud, write_points
-
 ROOM_POINTS = 250_000
 
 
 def write_scan(path: Path, count: int) -> None:
+    # A child's peak memory starts at its parent's, so only the child that writes may import torch.
+    import numpy as np
+
+    from benchmarks.files import UTM_ORIGIN
+    from zoo.datasets.rooms import make_room
+    from zoo.io import Cloud, write_points
+
     rng, each = np.random.default_rng(0), min(count, ROOM_POINTS)
     rooms = [make_room(rng, each) for _ in range(count // each)]
     pos = [room["pos"] + np.array(UTM_ORIGIN) + [i % 7 * 5.5, i // 7 * 5.5, 0] for i, room in enumerate(rooms)]
@@ -57,7 +58,6 @@ def main() -> None:
             report(f"`zoo train` for one step, {title}", *train, f"output={folder}/{name}", repeats=1, **caches)
         predict = "-m", "zoo", "predict", f"run={folder}/first", f"input={folder}/in.laz", f"output={folder}/out.laz"
         for count, repeats in ((2000, 5), (1_000_000, 1), (10_000_000, 1)):
-            # In a child, since a process inherits its parent's peak.
             measure("-c", f"from benchmarks.commands import *; write_scan(Path({folder!r}) / 'in.laz', {count})")
             report(f"`zoo predict`, {count:,} points", *predict, repeats=repeats, **caches)
 

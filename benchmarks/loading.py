@@ -22,6 +22,7 @@ CASES: dict[str, tuple[dict[str, object], int]] = {
     "pointnet2_modelnet40": ({"name": "furniture", "train": 32, "points": 2048}, 32),
     "point_transformer_shapenetpart": ({"name": "furniture_parts", "train": 16, "points": 2600}, 16),
     "point_transformer_s3dis": ({"name": "rooms", "train": 1, "points": 1_000_000}, 1),
+    "furniture_reconstructor": ({"name": "furniture_views", "train": 16}, 16),
     "demo_completion": ({"train": 16}, 16),
     "demo_reconstruction": ({"train": 16}, 16),
 }

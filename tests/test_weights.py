@@ -32,7 +32,10 @@ def test_all_are_listed_and_small(zoo):
 
 @pytest.mark.parametrize("name", DATA)
 def test_half_precision_weights_load_as_single(name):
-    assert {value.dtype for value in load_file(SHIPPED / name / "best.safetensors").values()} <= {torch.half, torch.long}
+    assert {value.dtype for value in load_file(SHIPPED / name / "best.safetensors").values()} <= {
+        torch.half,
+        torch.long,
+    }
     assert {weight.dtype for weight in package.load(name).model.parameters()} == {torch.float32}
 
 
