@@ -42,6 +42,7 @@ def contender(name: str, training: bool, pos: Tensor) -> Callable[[], Tensor]:
         network = yardstick.PointTransformer(weights, training)
         trained = [value.requires_grad_() for key, value in weights.items() if key.endswith(("weight", "bias"))]
         if name.endswith("compiled"):
+            torch._dynamo.config.recompile_limit = 64  # each block is compiled for its own name
             network.neighbours = torch.compiler.disable(network.neighbours)  # type: ignore[method-assign]
             network.block = torch.compile(network.block, dynamic=True)  # type: ignore[method-assign]
     inputs, labels = (pos, pos.sin(), torch.tensor([0, len(pos)])), (pos[:, 2] * 4).long().clamp(0, 12)
