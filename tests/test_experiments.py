@@ -12,9 +12,9 @@ from tests.point_files import ROOM, save_text, write_modelnet, write_s3dis
 from tests.view_files import annotate, box, save_cads, save_image
 from zoo import io
 from zoo.cli.composition import compose_plain
+from zoo.datasets.base import SPLITS
 
 EXPERIMENTS = sorted(path.stem for path in (Path(__file__).parents[1] / "conf/experiment").glob("*.yaml"))
-SPLITS = ("train", "val", "test")
 SHAPES = [(split, number) for split in SPLITS for number in range(4 if split == "train" else 1)]
 
 TRANSFORMER = ["width=16", "heads=2", "encoder_depth=1", "decoder_depth=1", "code_width=32"]
@@ -63,7 +63,8 @@ def write_completion_data(root):
 
 def write_view_data(root):
     listed = {"taxonomy_id": CHAIR, **{split: [f"{s}{n}" for s, n in SHAPES if s == split] for split in SPLITS}}
-    save_cads(pascal := mkdir(root / "pascal3d"), "bus", box(1, 4, 2))
+    (pascal := root / "pascal3d").mkdir()
+    save_cads(pascal, "bus", box(1, 4, 2))
     for split, number in SHAPES:
         name = f"{split}{number}"
         for folder in ("mesh_views", "photos"):
@@ -73,11 +74,6 @@ def write_view_data(root):
         save_image(root / f"shapenet_views/ShapeNetRendering/{CHAIR}/{name}/rendering/00.png")
         annotate(pascal, f"bus_imagenet/{name}", [{"class": "bus", "bbox": [11, 6, 40, 30], "cad_index": 1}])
     (root / "shapenet_views/ShapeNet.json").write_text(json.dumps([listed]))
-
-
-def mkdir(path):
-    path.mkdir()
-    return path
 
 
 @pytest.fixture(scope="module")

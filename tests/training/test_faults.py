@@ -96,7 +96,7 @@ def test_two_jobs_build_one_cache_at_once_but_never_share_a_folder(zoo, tmp_path
         assert "Another job is writing" in zoo(*SHAPES, f"output={tmp_path / 'a'}", status=1).err  # it is still empty
     assert outcome_of(first)[0] == 0
     assert_identical(tmp_path / "a", tmp_path / "b")
-    assert len(os.listdir(tmp_path / "cache")) == 3
+    assert len(list((tmp_path / "cache").iterdir())) == 3
 
 
 def die_in_a_shard(number):

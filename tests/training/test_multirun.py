@@ -24,7 +24,7 @@ def test_each_job_has_a_folder_and_an_early_failure_is_listed(zoo, tmp_path):
 @pytest.mark.parametrize("override", ["optimizer=sgd,nonsense", "seed=("])
 def test_no_folder_is_left_when_composition_fails(zoo, tmp_path, override):
     zoo("train", "-m", *RIG, override, f"output={tmp_path / 'all'}", status=1)
-    assert not os.listdir(tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_signal_ends_all_jobs_and_a_requeue_continues_them(tmp_path, monkeypatch):

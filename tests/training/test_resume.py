@@ -69,7 +69,7 @@ def test_a_kill_in_any_write_loses_nothing(whole, tmp_path):
         status, messages = forked("train", *again)
         assert status == 0, messages
         assert_identical(run, whole)
-        assert sorted(os.listdir(run)) == sorted(os.listdir(whole))
+        assert {path.name for path in run.iterdir()} == {path.name for path in whole.iterdir()}
     assert number > 12  # the config, the description, three saves of three files or four, and the result
 
 

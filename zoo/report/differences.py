@@ -9,8 +9,8 @@ Config = dict[str, Any]
 
 # These say where a run's files were, or what else it wrote. They don't change a score.
 INCIDENTAL = ("data.root", "data.num_workers", "trainer.save_minutes", "previews", "logger", "plugins", "test")
-# These mean nothing for a model that made no step, such as a retrieval baseline or imported weights.
 SCHEDULE = ("stages", "transfer")
+# These mean nothing for a model that made no step, such as a retrieval baseline or imported weights.
 TRAINING = ("optimizer", "scheduler", "loss", "trainer", *SCHEDULE, "data.augment", "data.batch_size", "data.repeat")
 _ABSENT = object()
 
