@@ -46,7 +46,7 @@ test-gpu: triton
 bench-gpu: triton
 	$(BIN)/python -m benchmarks.gpu
 
-# These two compile against the installed torch, which takes a C++ compiler and about 20 CPU-minutes.
+# These two compile against the installed torch, which takes a C++ compiler and 10 to 20 CPU-minutes.
 torch-cluster: install
 	$(PIP) setuptools wheel
 	$(PIP) --no-build-isolation torch-cluster torch-scatter

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ModelNet40 by the papers' recipes.
+# ModelNet40 at full length, with Point Transformer and PointNet++.
 # Arguments are overrides for every run, such as data.root=DIR.
 set -euo pipefail
 out=runs/tables/modelnet40

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ShapeNetPart by the papers' recipes.
+# ShapeNetPart at full length, with Point Transformer and PointNet++.
 # Arguments are overrides for every run, such as data.root=DIR.
 set -euo pipefail
 out=runs/tables/shapenetpart
