@@ -1,5 +1,6 @@
 """A plugin with a model that trains in milliseconds, and a loss that sets off the fault named by $TRIP."""
 
+import atexit
 import os
 import resource
 import signal
@@ -79,6 +80,16 @@ def note_writer(event, arguments):
 
 if "WRITES" in os.environ and "RANK" in os.environ:
     sys.addaudithook(note_writer)
+
+
+def note_threads():
+    """Registered before the run starts, so it is called after whatever the run registers."""
+    names = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+    Path(os.environ["THREADS"], f"threads_{os.getpid()}").write_text("".join(names))
+
+
+if "THREADS" in os.environ:
+    atexit.register(note_threads)
 
 TRIPS = {
     "SIGTERM": lambda: signal.raise_signal(signal.SIGTERM),

@@ -116,12 +116,18 @@ def test_one_process_s_fault_ends_all_with_its_cause(zoo, tmp_path, monkeypatch,
         assert message in (tmp_path / "run/error.txt").read_text() and saved_step(tmp_path / "run") == 4
 
 
+def assert_two_left_their_group(folder):
+    """A gloo thread that outlives the interpreter aborts the process now and then, which changes its exit status."""
+    assert ["gloo" in path.read_text() for path in folder.glob("threads_*")] == [False, False]
+
+
 def test_two_torchrun_nodes_equal_two_devices(whole, tmp_path):
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=1"]
     launcher += ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
     command = ["-m", "zoo", "train", *RIG, "trainer.nodes=2"]
-    nodes = [start_program(*launcher, f"--node-rank={rank}", *command, cwd=tmp_path) for rank in (0, 1)]
+    nodes = [start_program(*launcher, f"--node-rank={n}", *command, cwd=tmp_path, THREADS=tmp_path) for n in (0, 1)]
     assert ["Saved in" in output_of(node) for node in nodes] == [True, False]
+    assert_two_left_their_group(tmp_path)
     (run,) = tmp_path.glob("runs/*/*")
     assert_identical(run, whole)
 
@@ -136,14 +142,26 @@ exit $status
 """
 
 
-def test_the_slurm_script_saves_and_asks_for_a_requeue(zoo, whole, tmp_path, monkeypatch):
+def slurm_job(folder, trip, status):
     """srun and scontrol are stand-ins, which set SLURM's variables for two nodes."""
-    install_command(tmp_path / "bin", "srun", SRUN)
-    install_command(tmp_path / "bin", "scontrol", 'echo scontrol "$@"')
+    install_command(folder / "bin", "srun", SRUN)
+    install_command(folder / "bin", "scontrol", 'echo scontrol "$@"')
     job = {"SLURM_JOB_ID": "77", "SLURM_JOB_NUM_NODES": "2", "SLURM_NTASKS_PER_NODE": "1", "MASTER_PORT": free_port()}
-    job["PATH"] = install_command(tmp_path / "bin", "zoo", f'exec "{sys.executable}" -m zoo "$@"')
-    output = output_of(start_program(ROOT / "scripts/slurm.sh", *RIG, cwd=tmp_path, TRIP="SIGTERM 6 1", **job), 130)
-    assert "scontrol requeue 77" in output and "Traceback" not in output
+    job["PATH"] = install_command(folder / "bin", "zoo", f'exec "{sys.executable}" -m zoo "$@"')
+    program = start_program(ROOT / "scripts/slurm.sh", *RIG, cwd=folder, TRIP=trip, THREADS=folder, **job)
+    output = output_of(program, status)
+    assert "Traceback" not in output
+    assert_two_left_their_group(folder)
+    return output
+
+
+def test_a_slurm_job_that_fails_is_not_requeued(tmp_path):
+    output = slurm_job(tmp_path, "memory 6 1", status=1)
+    assert "Out of memory" in output and "Another process of this run has ended" in output and "requeue" not in output
+
+
+def test_the_slurm_script_saves_and_asks_for_a_requeue(zoo, whole, tmp_path):
+    assert "scontrol requeue 77" in slurm_job(tmp_path, "SIGTERM 6 1", status=130)
     (run,) = tmp_path.glob("runs/*/job77_*")
     zoo("train", f"resume={run}", PLUGIN, "trainer.nodes=1", "trainer.devices=2")
     assert_identical(run, whole)

@@ -1,5 +1,7 @@
 """Devices, precision and processes, through Lightning Fabric."""
 
+import atexit
+import gc
 import logging
 import os
 import re
@@ -97,6 +99,7 @@ def _in_process(trainer: Trainer, accelerator: str, function: Callable[[Fabric],
         # Looking for unused weights also keeps DDP from reordering its sums after the first step, so resume is exact.
         strategy = DDPStrategy(find_unused_parameters=True)
         plugins = [TorchElasticEnvironment() if parent else _cluster(trainer)]
+        atexit.register(_leave_group)  # after a stop or a fault. Leaving may wait for a peer, so the message goes first
     if trainer.precision != "32-true":
         plugins.append(_Autocast(trainer.precision, accelerator))
     fabric = Fabric(
@@ -112,8 +115,15 @@ def _in_process(trainer: Trainer, accelerator: str, function: Callable[[Fabric],
         raise
     if several:
         fabric.barrier()  # the first process may still be drawing or uploading
-        torch.distributed.destroy_process_group()
+        _leave_group()
     return result
+
+
+def _leave_group() -> None:
+    """End the threads of gloo. One that frees a tensor while Python shuts down aborts the process."""
+    if torch.distributed.is_initialized():
+        gc.collect()  # DDP's wrapper holds the group, and is itself held by reference cycles
+        torch.distributed.destroy_process_group()
 
 
 def is_echo(error: Exception) -> bool:
