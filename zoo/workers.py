@@ -1,5 +1,6 @@
 """Running jobs in worker processes, in order."""
 
+import re
 import signal
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -15,6 +16,12 @@ from zoo.errors import ZooError
 
 J = TypeVar("J")
 T = TypeVar("T")
+
+_TORCH_LOST_ONE = re.compile(r"DataLoader worker .*(killed by signal|exited unexpectedly)|allocate shared memory")
+
+
+class _WorkerLost(RuntimeError):
+    pass
 
 
 def in_workers(function: Callable[[J], T], jobs: Sequence[J], workers: int, pin: bool = False) -> Generator[T]:
@@ -44,11 +51,23 @@ def in_workers(function: Callable[[J], T], jobs: Sequence[J], workers: int, pin:
     except (ConnectionError, EOFError, FileNotFoundError) as error:
         # A worker hands its tensors over when asked, so one that dies may be noticed here before torch notices.
         if workers and wait([worker.sentinel for worker in results._workers], timeout=1):
-            raise RuntimeError("DataLoader worker has exited unexpectedly") from error
+            raise _WorkerLost from error
         raise
     finally:
         if workers:  # a traceback may keep the loader alive, and Python's exit would wait for its workers forever
             results._shutdown_workers()
+
+
+@contextmanager
+def lost_workers(remedy: str) -> Iterator[None]:
+    """Explain a worker's sudden end. Torch reports it from a signal handler, so anywhere in the block."""
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(error, _WorkerLost) or _TORCH_LOST_ONE.search(str(error)):
+            cause = "A worker process has ended, most likely for lack of memory or of space in /dev/shm."
+            raise ZooError(f"{cause} {remedy}") from None
+        raise
 
 
 @contextmanager

@@ -1,7 +1,11 @@
 """Splits of a user's folder, and the cache of parsed files."""
 
+import os
+import signal
+
 import numpy as np
 import pytest
+from torch.utils.data import get_worker_info
 
 from zoo import ZooError
 from zoo.datasets.cache import Source, cache_folder, cached
@@ -61,6 +65,8 @@ def parse(source, factor=1):
     PARSED.append(source.name)
     if not (text := source.paths[0].read_text()):
         raise DataError(f"{source.paths[0]} is empty.")
+    if text == "fatal" and get_worker_info():
+        os.kill(os.getpid(), signal.SIGKILL)
     return {"value": np.array([int(text) * factor])}
 
 
@@ -91,6 +97,14 @@ def test_files_are_parsed_once_until_they_or_the_settings_change(folder):
     assert read(folder)[2] != fingerprint
 
 
+def test_a_skipped_file_is_tried_again_when_its_permissions_change(folder):
+    (folder / "c.n").write_text("")
+    read(folder, skip_bad=True)
+    assert read(folder, skip_bad=True)[1] == []
+    (folder / "c.n").chmod(0o700)
+    assert read(folder, skip_bad=True)[1] == list("cd")
+
+
 def test_a_moved_dataset_keeps_its_fingerprint(folder):
     before = read(folder)[2]
     (folder / "moved").mkdir()
@@ -112,3 +126,10 @@ def test_a_failed_build_resumes(folder):
 def test_workers_build_the_same_cache(folder, monkeypatch):
     monkeypatch.setattr("torch.get_num_threads", lambda: 2)
     assert read(folder)[:2] == ([0, 1, 2, 3], [])
+
+
+def test_a_killed_builder_is_told_how_to_do_without_workers(folder, monkeypatch):
+    monkeypatch.setattr("torch.get_num_threads", lambda: 2)
+    (folder / "c.n").write_text("fatal")
+    with pytest.raises(ZooError, match=r"worker process has ended.*OMP_NUM_THREADS=1"):
+        read(folder)

@@ -21,7 +21,7 @@ from zoo.datasets.base import Item, Rng, Sample, Split, digest_of
 from zoo.errors import DataError
 from zoo.files import write_file
 from zoo.progress import log, progress
-from zoo.workers import in_workers
+from zoo.workers import in_workers, lost_workers
 
 
 class Source(NamedTuple):
@@ -67,7 +67,9 @@ def cached(
     if missing := [job for job in jobs if not _is_whole(job[0])]:
         threads = torch.get_num_threads()
         build = partial(_build, partial(parse, **settings), recipe, skip_bad)
-        with progress(title, len(sources), len(sources) - sum(len(some) for _, some in missing)) as advance:
+        done = len(sources) - sum(len(some) for _, some in missing)
+        remedy = "Run it again with OMP_NUM_THREADS=1: one process then builds the rest of the cache."
+        with lost_workers(remedy), progress(title, len(sources), done) as advance:
             for count in in_workers(build, missing, threads if min(threads, len(missing)) > 1 else 0):
                 advance(count)
     items = []
@@ -87,7 +89,9 @@ def _stamp(path: Path) -> list[Any]:
         status = path.stat()
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}. The dataset needs this file: copy or unpack it again.") from None
-    return [os.path.abspath(path), status.st_size, status.st_mtime_ns]  # noqa: PTH100 (resolving links is slow)
+    # A file that was skipped for its permissions is tried again once they are mended.
+    access = status.st_mode, status.st_uid, status.st_gid
+    return [os.path.abspath(path), status.st_size, status.st_mtime_ns, *access]  # noqa: PTH100 (resolve is slow)
 
 
 def _build(parse: Callable[[Source], Sample], recipe: Any, skip_bad: bool, job: tuple[Path, Sequence[Source]]) -> int:

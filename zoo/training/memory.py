@@ -9,10 +9,10 @@ from contextlib import contextmanager
 import torch
 
 from zoo.errors import ZooError
+from zoo.workers import lost_workers
 
 _TRIM_THRESHOLD, _MMAP_MAX = -1, -4
 _NO_MEMORY = re.compile("can't allocate memory|out of memory|std::bad_alloc")
-_LOST_WORKER = re.compile(r"DataLoader worker .*(killed by signal|exited unexpectedly)|allocate shared memory")
 
 
 def keep_freed_memory() -> None:
@@ -26,16 +26,12 @@ def keep_freed_memory() -> None:
 @contextmanager
 def memory_advice() -> Iterator[None]:
     try:
-        yield
+        with lost_workers("Lower data.num_workers, or set it to 0."):
+            yield
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, MemoryError | torch.OutOfMemoryError) or _NO_MEMORY.search(str(error)):
             raise ZooError(
                 "Out of memory. Raise trainer.accumulate, which keeps the batch size, lower data.batch_size, or set "
                 "trainer.precision=bf16-mixed. For scenes, lower task.max_points."
-            ) from None
-        if _LOST_WORKER.search(str(error)):
-            raise ZooError(
-                "A loader worker has ended, most likely for lack of memory or of space in /dev/shm. "
-                "Lower data.num_workers, or set it to 0."
             ) from None
         raise
