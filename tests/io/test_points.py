@@ -134,6 +134,14 @@ def test_las_output_keeps_the_inputs_header_and_records(tmp_path, survey):
     assert list(cloud.las.point_format.extra_dimension_names) == ["Depth"]
 
 
+def test_a_new_las_file_follows_the_specification(tmp_path):
+    """LAS 1.4: the WKT bit of the global encoding, and the first record's return byte."""
+    write_points(tmp_path / "a.las", Cloud(np.eye(3)))
+    content = (tmp_path / "a.las").read_bytes()
+    first = int.from_bytes(content[96:100], "little")
+    assert content[104] == 6 and content[6] & 0b10000 and content[first + 14] == 0x11
+
+
 def test_moved_las_points_are_written_where_they_now_are(tmp_path, survey):
     cloud = read_points(survey)
     cloud.pos += 0.0005

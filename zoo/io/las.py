@@ -72,11 +72,13 @@ def _create(cloud: Cloud) -> "LasData":
     if invalid := np.count_nonzero(~np.isfinite(cloud.pos).all(axis=1)):
         raise DataError(f"LAS can't hold the cloud's {invalid:,} points without a position. Write PLY or PCD instead.")
     header = laspy.LasHeader(version="1.4", point_format=6 if cloud.colors is None else 7)
+    header.global_encoding.wkt = True  # these formats require it, with or without a coordinate system
     header.offsets = np.round([(axis.min() + axis.max()) / 2 for axis in cloud.pos.T])
     reach = np.array([np.abs(axis - offset).max() for axis, offset in zip(cloud.pos.T, header.offsets, strict=True)])
     header.scales = 10 ** np.ceil(np.log10(np.maximum(reach / _MAX_STEPS, _FINEST_SCALE)))
     las = laspy.LasData(header, laspy.ScaleAwarePointRecord.zeros(len(cloud), header=header))
     las.x, las.y, las.z = cloud.pos.T
+    las.return_number[:] = las.number_of_returns[:] = 1  # 0 is invalid, and filters by return drop such points
 
     extra: Columns = {}
     for name, values in cloud.columns().items():
