@@ -8,7 +8,8 @@ import torch
 
 from zoo.training.result import hardware
 
-BENCHMARKS = ("ops", "point_transformer", "completion", "reconstruction", "scaling", "loading", "commands", "compare")
+BENCHMARKS = ["ops", "point_transformer", "completion", "reconstruction", "scaling"]
+BENCHMARKS += ["experiments", "caches", "commands", "compare"]
 
 
 def main() -> None:
