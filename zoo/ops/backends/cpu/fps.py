@@ -1,5 +1,6 @@
 """Exact farthest point sampling that skips every part of the tree which a new sample can't affect."""
 
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,8 @@ _FAR = (0x7F7FFFFF << 32) + KEY_BIAS  # beyond every point, yet short of an empt
 
 
 def sample(pos: np.ndarray, forest: Forest, counts: list[int]) -> np.ndarray:
-    picked_ptr = np.array([0, *counts]).cumsum()
-    picked = np.empty(picked_ptr[-1], np.int64)
+    picked_ptr = np.array([0, *accumulate(counts)])
+    picked = np.empty(sum(counts), np.int64)
     arguments = pos, tuple(forest), picked_ptr, picked
     in_parallel(lambda part, parts: _sample(part, parts, *arguments), 100 * len(picked) * (len(counts) > 1))
     return picked

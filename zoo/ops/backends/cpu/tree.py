@@ -11,10 +11,11 @@ import numpy as np
 import torch
 
 from zoo.ops.backends.cpu.runtime import helper, in_parallel, kernel
-from zoo.ops.backends.cpu.simd import LANES, item, largest, load, maximum, smallest
+from zoo.ops.backends.cpu.simd import KEY_BIAS, LANES, count_lanes, item, largest, load, maximum, smallest, store
 
 ROW = 0xFFFFFFFF  # the low half of a key
 LEAF, BOXES = 3 * LANES, 6 * LANES  # elements in a leaf, and in the boxes of LANES nodes
+_FEW = 2 * LANES  # keys that are quicker to rank against each other than to partition
 _SERIAL_BELOW = 8192  # points in a subtree that isn't worth sharing between threads
 
 
@@ -32,13 +33,13 @@ class Forest(NamedTuple):
 def build_forest(pos: np.ndarray, offsets: list[int]) -> Forest:
     ptr = np.array(offsets)
     forest = Forest(ptr, *_allocate(pos, ptr))
-    keys = np.arange(len(pos))
+    keys = np.arange(len(pos) + _FEW)  # with room for whole vectors at the end
     work = 25 * len(pos)
 
     def split(width: int, narrowest: int) -> None:
         in_parallel(lambda part, parts: _split(part, parts, pos, ptr, keys, width, narrowest), work)
 
-    width, threads = int(forest.capacity.max()) * LANES, torch.get_num_threads()
+    width, threads = max(forest.capacity.tolist()) * LANES, torch.get_num_threads()
     while threads > 1 and width > _SERIAL_BELOW and len(pos) < 2 * threads * width:
         split(width, width)
         width //= 2
@@ -78,17 +79,35 @@ def _allocate(pos: np.ndarray, ptr: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 @helper
-def _select(keys: np.ndarray, start: int, stop: int, cut: int) -> None:
+def _sort_few(keys: np.ndarray, start: int, count: int, scratch: np.ndarray) -> None:
+    """Put each key at its rank, which takes no branch."""
+    first, second, real = load(keys, start), load(keys, start + LANES), (1 << count) - 1
+    store(scratch, 0, first)
+    store(scratch, LANES, second)
+    for i in range(count):
+        key = item(scratch, i)
+        keys[np.uint64(start + count_lanes(((first < key) | (second < key) << LANES) & real))] = key
+
+
+@helper
+def _select(keys: np.ndarray, start: int, stop: int, cut: int, scratch: np.ndarray) -> None:
     """Reorder distinct keys so that those before `cut` are the smallest."""
     state = start
     while start < cut < stop:
+        if stop - start <= _FEW:
+            _sort_few(keys, start, stop - start, scratch)
+            break
         # Pivots come from scattered places, so sorted and periodic clouds are no slower than others.
         state = state * 6364136223846793005 + 1442695040888963407
         size, last = stop - start, stop - 1
         a = start + ((state >> 48 & 0xFFFF) * size >> 16)
         b = start + ((state >> 32 & 0xFFFF) * size >> 16)
         c = start + ((state >> 16 & 0xFFFF) * size >> 16)
-        pivot = max(min(keys[a], keys[b]), min(max(keys[a], keys[b]), keys[c]))
+        low, high = min(keys[a], keys[b]), max(keys[a], keys[b])
+        pivot = max(low, min(high, keys[c]))
+        # For a cut near one end, the pivot nearest to that end leaves the least to do.
+        pivot = min(low, keys[c]) if 5 * (cut - start) < size else pivot
+        pivot = max(high, keys[c]) if 5 * (stop - cut) < size else pivot
         place = a if keys[a] == pivot else b if keys[b] == pivot else c
         keys[place] = keys[last]
         below = np.uint64(start)
@@ -121,15 +140,29 @@ def _widest_axis(pos: np.ndarray, keys: np.ndarray, start: int, stop: int) -> in
     return 0 if x1 - x0 >= y1 - y0 and x1 - x0 >= z1 - z0 else 1 if y1 - y0 >= z1 - z0 else 2
 
 
+@helper
+def _key_by(axis: int, pos: np.ndarray, keys: np.ndarray, start: int, stop: int, values: np.ndarray) -> None:
+    """Make the keys sort by a coordinate, and then by row. The gather is a loop apart, so that the rest vectorises."""
+    first, count = np.uint64(start), np.uint64(stop - start)
+    origin = item(pos, 3 * (keys[first] & ROW) + axis)
+    for i in range(count):
+        values[i] = item(pos, 3 * (item(keys, first + i) & ROW) + axis) - origin
+    for i in range(count):
+        bits = np.int64(np.float32(values[i]).view(np.int32))
+        rising = (bits ^ (bits >> 31 | 1 << 31)) >> 2  # without its last two bits, the key is a positive double
+        keys[first + i] = (rising << 32 | keys[first + i] & ROW) + KEY_BIAS
+
+
 @kernel
 def _split(
     part: int, parts: int, pos: np.ndarray, ptr: np.ndarray, keys: np.ndarray, width: int, narrowest: int
 ) -> None:
     """Halve every node whose room for points is from `width` down to `narrowest`, depth first."""
+    scratch, values = np.empty(_FEW, np.int64), np.empty(width, np.float32)
     for cloud in range(len(ptr) - 1):
         begin, end = ptr[cloud], ptr[cloud + 1]
         for block in range(begin, end, width):
-            if (block + min(block + width, end)) * parts // (2 * len(keys)) != part:
+            if (block + min(block + width, end)) * parts // (2 * ptr[-1]) != part:
                 continue
             for start in range(block, min(block + width, end), narrowest):
                 room = width if start == block else (start - block) & (block - start)
@@ -137,13 +170,8 @@ def _split(
                     stop, room = min(start + room, end), room // 2
                     if stop - start <= room:
                         continue
-                    axis = _widest_axis(pos, keys, start, stop)
-                    origin = item(pos, 3 * (keys[start] & ROW) + axis)
-                    for i in range(np.uint64(start), np.uint64(stop)):
-                        row = keys[i] & ROW
-                        bits = np.int64(np.float32(item(pos, 3 * row + axis) - origin).view(np.int32))
-                        keys[i] = (bits ^ (bits >> 31 & 0x7FFFFFFF)) << 32 | row  # by coordinate, then by row
-                    _select(keys, start, stop, start + room)
+                    _key_by(_widest_axis(pos, keys, start, stop), pos, keys, start, stop, values)
+                    _select(keys, start, stop, start + room, scratch)
 
 
 @kernel
