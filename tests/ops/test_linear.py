@@ -6,7 +6,9 @@ from zoo import ops
 
 
 @pytest.mark.parametrize("has_bias", [True, False])
-@pytest.mark.parametrize(("rows", "inputs", "outputs"), [((3, 70), 160, 130), ((900,), 48, 33), ((2,), 5, 4)])
+@pytest.mark.parametrize(
+    ("rows", "inputs", "outputs"), [((3, 70), 160, 130), ((150,), 130, 160), ((900,), 48, 33), ((2,), 5, 4)]
+)
 def test_linear_matches_float64_on_a_slice_of_a_weight(backend, rows, inputs, outputs, has_bias):
     torch.manual_seed(0)
     leaves = [torch.randn(shape).requires_grad_() for shape in ((*rows, inputs), (outputs, inputs + 3), (outputs,))]

@@ -16,6 +16,8 @@ SAME_COLOUR = 10  # the difference in a channel that noise and JPEG leave on a p
 
 def flattened(image: np.ndarray, background: tuple[int, ...] = BACKGROUND) -> np.ndarray:
     """The image blended onto a colour, and so opaque."""
+    if image[..., 3].min() == 255:
+        return image
     front = Image.fromarray(image)
     return np.asarray(Image.alpha_composite(Image.new("RGBA", front.size, background), front))
 

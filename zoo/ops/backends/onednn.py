@@ -47,6 +47,14 @@ def _rows_product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tens
     return _product(_rounded(x), weight, bias)[: leading.numel()].view(*leading, len(weight))
 
 
+def _summed_products(a: Tensor, b: Tensor) -> Tensor:
+    """`a.T @ b`. oneDNN's first operand is copied into transposed order, so it is the narrower of the two."""
+    if min(a.shape[1], b.shape[1]) < 128:  # too little work would follow the copy
+        return a.T @ b
+    a, b = _rounded(a).T, _rounded(b).T
+    return _product(a, b) if len(a) <= len(b) else _product(b, a).T.contiguous()
+
+
 class Linear(Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -60,8 +68,5 @@ class Linear(Function):
         x, weight = ctx.saved_tensors
         rows, d_rows = x.reshape(-1, x.shape[-1]), d_out.reshape(-1, len(weight))
         d_x = _rows_product(d_out, weight.T) if ctx.needs_input_grad[0] else None
-        d_weight = None
-        if ctx.needs_input_grad[1]:
-            # The first operand is copied into transposed order, which pays only where much work follows.
-            d_weight = _product(_rounded(d_rows).T, _rounded(rows).T) if min(weight.shape) >= 128 else d_rows.T @ rows
+        d_weight = _summed_products(d_rows, rows) if ctx.needs_input_grad[1] else None
         return d_x, d_weight, d_rows.sum(0) if ctx.needs_input_grad[2] else None
