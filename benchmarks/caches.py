@@ -1,4 +1,4 @@
-"""Building the caches from a folder of meshes, and opening it again: `python -m benchmarks.caches`.
+"""Building the caches from a folder of meshes, and opening them again: `python -m benchmarks.caches`.
 
 The meshes are generated furniture, in OFF files. Every dataset has its default settings, and its kernels are compiled.
 """
